@@ -1,0 +1,52 @@
+"""The `rgbd-rcnn` command. Each subcommand is a module here with `add_arguments(parser)` and `run(args)`.
+
+Those modules import the rest of the package inside `run`, which keeps `--help` quick.
+"""
+
+import argparse
+import logging
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from rgbd_rcnn.errors import InputError
+
+COMMANDS = {
+    "train": "train a detector",
+    "test": "detect on a data set, score the detections and write a report",
+    "evaluate": "score a file of detections",
+    "detect": "detect objects in one frame",
+    "surgery": "adapt ImageNet weights to other input channels",
+    "prepare-depth": "pre-compute filled depth and normals",
+    "render-scenes": "render labelled RGB-D scenes",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(prog="rgbd-rcnn", description="Object detection from colour and depth.")
+    subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        subparser = subparsers.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        if words[:1] == [name]:
+            command = import_module(f"{__name__}.{name.replace('-', '_')}")
+            command.add_arguments(subparser)
+    args = parser.parse_args(words)
+
+    log = logging.getLogger("rgbd_rcnn")
+    log.setLevel(logging.INFO)
+    log.handlers = [_StandardError()]
+    try:
+        return command.run(args) or 0
+    except (InputError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+class _StandardError(logging.Handler):
+    """Looks `sys.stderr` up for each message, because a progress bar replaces it while it runs."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(self.format(record), file=sys.stderr)

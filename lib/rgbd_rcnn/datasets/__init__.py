@@ -1,0 +1,1 @@
+"""Readers of labelled RGB-D data sets."""

@@ -1,0 +1,1 @@
+"""Depth encodings, and stacking them with colour."""

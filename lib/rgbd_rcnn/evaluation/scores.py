@@ -1,0 +1,58 @@
+"""The outcome of scoring, and average precision."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from rgbd_rcnn.datasets.frame import Label
+
+
+@dataclass(frozen=True)
+class Curve:
+    """One class' precision and recall after each of its detections, best score first. Both may be empty."""
+
+    precision: np.ndarray
+    recall: np.ndarray
+    object_count: int
+
+    @classmethod
+    def from_hits(cls, hits: np.ndarray, object_count: int) -> "Curve":
+        """`hits` says for each detection, best score first, whether it is a true positive."""
+        found = np.cumsum(hits)
+        return cls(found / np.arange(1, len(hits) + 1), found / object_count, object_count)
+
+    @property
+    def envelope(self) -> np.ndarray:
+        """The best precision at this recall or a higher one."""
+        return np.maximum.accumulate(self.precision[::-1])[::-1]
+
+    @property
+    def average_precision(self) -> float:
+        return float(np.diff(self.recall, prepend=0) @ self.envelope)
+
+
+@dataclass(frozen=True)
+class Scores:
+    """`curves` holds the classes that have ground truth.
+
+    `confusion` counts confident detections. Its columns are the detected classes, in the order of
+    `confusion_labels`. Its first row is detections on no object; the rows below are the true classes.
+    """
+
+    curves: Mapping[Label, Curve]
+    confusion: np.ndarray
+    confusion_labels: tuple[Label, ...]
+    frame_count: int
+
+    @property
+    def mean_average_precision(self) -> float:
+        return float(np.mean([curve.average_precision for curve in self.curves.values()]))
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "protocol": "thesis",
+            "mAP": self.mean_average_precision,
+            "AP_per_class": {str(label): curve.average_precision for label, curve in self.curves.items()},
+            "frames": self.frame_count,
+        }

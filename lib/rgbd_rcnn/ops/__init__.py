@@ -1,0 +1,1 @@
+"""Array functions that know nothing of Caffe or of files."""
