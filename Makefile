@@ -1,0 +1,55 @@
+# make [CUDA=1|0] [ARCHS="86 90"] [PYTHON=python3.12]: see docs/installing.md.
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip --disable-pip-version-check
+FLAVOUR_SCRIPT := $(PYTHON) -B lib/caffe-build/flavour.py
+
+# An environment stays as it was built, until CUDA or ARCHS says otherwise.
+BUILT := $(patsubst $(VENV)/built-%,%,$(wildcard $(VENV)/built-*))
+CUDA ?= $(or $(RGBD_RCNN_CUDA),$(if $(filter cuda%,$(BUILT)),1,$(if $(BUILT),0)))
+ARCHS ?= $(or $(RGBD_RCNN_CUDA_ARCHS),$(subst -, ,$(patsubst cuda-%,%,$(filter cuda%,$(BUILT)))))
+CHOICE := RGBD_RCNN_CUDA="$(CUDA)" RGBD_RCNN_CUDA_ARCHS="$(ARCHS)"
+FLAVOUR := $(shell command -v $(PYTHON) >/dev/null && $(CHOICE) $(FLAVOUR_SCRIPT) name)
+STAMP := $(VENV)/built-$(FLAVOUR)
+BUILD_FILES := $(shell find lib/caffe-build -type f -not -path '*/__pycache__/*')
+
+.PHONY: all demo test lint wheel gpu-check models clean
+
+all: $(STAMP)
+
+$(STAMP): pyproject.toml $(BUILD_FILES)
+	@lib/caffe-build/system-packages.sh
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed: set PYTHON.")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	$(CHOICE) $(FLAVOUR_SCRIPT) build-requirements > $(VENV)/build-requirements.txt
+	$(PIP) install --quiet --requirement $(VENV)/build-requirements.txt
+	@echo "Compiling Caffe and installing the package. This takes a few minutes."
+	$(CHOICE) $(PIP) install --quiet --no-build-isolation --config-settings=build-dir=$(VENV)/caffe-build --editable '.[dev]'
+	rm -f $(VENV)/built-* && touch $(VENV)/built-$$($(CHOICE) $(FLAVOUR_SCRIPT) name)
+
+demo: all
+	@experiments/scripts/demo.sh
+
+test: all
+	$(BIN)/python -m pytest
+
+lint: all
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+gpu-check: all
+	$(BIN)/rgbd-rcnn gpu-check
+
+wheel:
+	@lib/caffe-build/system-packages.sh
+	$(PYTHON) -m venv --clear build/wheel-environment
+	$(CHOICE) build/wheel-environment/bin/python -m pip wheel --no-deps --wheel-dir dist .
+
+models: all
+	$(BIN)/python -m rgbd_rcnn.nets.catalogue models
+
+clean:
+	rm -rf $(VENV) build dist

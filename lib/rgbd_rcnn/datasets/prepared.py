@@ -1,0 +1,83 @@
+"""Pre-computed depth files. Each is named by a hash of all that it was made from, so none can be stale."""
+
+import hashlib
+import io
+import os
+import zipfile
+import zlib
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from rgbd_rcnn.datasets.frame import Frame
+from rgbd_rcnn.datasets.images import check_picture
+from rgbd_rcnn.depth.channels import FROM_COLOUR, NEED_CAMERA, Planes, depth_channels, encode_depth
+from rgbd_rcnn.errors import InputError, blaming
+from rgbd_rcnn.files import write_atomically
+from rgbd_rcnn.progress import map_in_threads
+
+_RECIPE = ("datasets/images.py", "depth/channels.py", "depth/fill.py", "depth/hha.py", "depth/normals.py")
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("RGBD_RCNN_CACHE") or user_cache_path("rgbd-rcnn")) / "depth"
+
+
+def prepare(frames: Sequence[Frame], channels: Sequence[str]) -> int:
+    """Checks every file that these channels need, and writes the depth files that are missing. Returns how many."""
+
+    def prepare_frame(frame: Frame) -> int:
+        check_picture(frame.colour_path)
+        if "raw" in channels:
+            frame.read_depth()
+        paths = {name: prepared_path(frame, name) for name in depth_channels(channels) if name != "raw"}
+        return len([_compute(frame, name, path) for name, path in paths.items() if not path.exists()])
+
+    return sum(map_in_threads(prepare_frame, frames, "Preparing frames"))
+
+
+def load_planes(frame: Frame, channels: Sequence[str]) -> Planes:
+    colour = frame.read_colour() if set(channels) & set(FROM_COLOUR) else np.empty(0)
+    return {name: colour if name in FROM_COLOUR else _depth_plane(frame, name) for name in channels}
+
+
+def prepared_path(frame: Frame, name: str) -> Path:
+    if name in NEED_CAMERA and frame.camera is None:
+        raise InputError(f"{frame.colour_path}: '{name}' needs the camera's intrinsics; put cam_K.txt in the data set")
+    camera = frame.camera.tolist() if name in NEED_CAMERA and frame.camera is not None else None
+    digest = hashlib.sha256(_recipe_digest() + repr((frame.mm_per_unit, frame.width, frame.height, camera)).encode())
+    with blaming(frame.depth_path):
+        digest.update(frame.required_depth_path().read_bytes())
+    return cache_folder() / name / f"{digest.hexdigest()[:32]}.npz"
+
+
+@cache
+def _recipe_digest() -> bytes:
+    return hashlib.sha256(b"".join(files("rgbd_rcnn").joinpath(name).read_bytes() for name in _RECIPE)).digest()
+
+
+def _depth_plane(frame: Frame, name: str) -> np.ndarray:
+    if name == "raw":
+        return frame.read_depth()
+    path = prepared_path(frame, name)
+    with suppress(OSError, EOFError, zipfile.BadZipFile, zlib.error), zipfile.ZipFile(path) as archive:
+        return np.load(io.BytesIO(archive.read("plane.npy")))
+    return _compute(frame, name, path)
+
+
+def _compute(frame: Frame, name: str, path: Path) -> np.ndarray:
+    depth_mm = frame.read_depth()
+    if not depth_mm.any():
+        raise InputError(f"{frame.depth_path}: has no valid pixel")
+    plane = encode_depth(name, depth_mm, frame.camera)
+    packed = io.BytesIO()
+    # The fastest level is several times quicker than `np.savez_compressed`'s, for slightly larger files.
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive, archive.open("plane.npy", "w") as member:
+        np.save(member, plane)
+    write_atomically(path, packed.getvalue())
+    return plane

@@ -1,0 +1,49 @@
+"""The kinds of input channel, and how each is computed from a frame."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from rgbd_rcnn.depth.fill import fill_depth, fill_nearest, with_zero_holes
+from rgbd_rcnn.depth.hha import depth_height_angle
+from rgbd_rcnn.depth.normals import surface_normals
+from rgbd_rcnn.errors import InputError
+
+WIDTHS = {"rgb": 3, "gray": 1, "raw": 1, "filled": 1, "nearest": 1, "normals": 3, "hha": 3}
+FROM_COLOUR = ("rgb", "gray")
+NEED_CAMERA = ("normals", "hha")
+NEED_RANGE = ("raw", "filled", "nearest", "hha")
+
+Channels = tuple[str, ...]
+Planes = Mapping[str, np.ndarray]
+"""A frame's images by channel name, before normalising. "rgb" and "gray" both hold the RGB picture."""
+
+
+def parse_channels(text: str) -> Channels:
+    channels = tuple(part.strip().lower() for part in text.split("+"))
+    if not set(channels) <= set(WIDTHS) or len(set(channels)) < len(channels):
+        raise InputError(f"channels '{text}': join some of {', '.join(WIDTHS)} with +, each at most once")
+    return channels
+
+
+def channel_count(channels: Sequence[str]) -> int:
+    return sum(WIDTHS[name] for name in channels)
+
+
+def depth_channels(channels: Sequence[str]) -> Channels:
+    return tuple(name for name in channels if name not in FROM_COLOUR)
+
+
+def encode_depth(name: str, depth_mm: np.ndarray, camera: np.ndarray | None) -> np.ndarray:
+    """The plane of one depth channel. Normals are 8-bit, with -1..1 stored as 0..255; the rest are float32."""
+    if name == "raw":
+        return with_zero_holes(depth_mm)
+    if name == "nearest":
+        return fill_nearest(depth_mm)
+    if name == "filled":
+        return fill_depth(depth_mm)
+    if camera is None:
+        raise InputError(f"the channel '{name}' needs the camera's intrinsics")
+    if name == "hha":
+        return depth_height_angle(fill_depth(depth_mm), camera)
+    return (surface_normals(fill_depth(depth_mm), camera) * 127.5 + 128).astype(np.uint8)

@@ -1,0 +1,85 @@
+"""The scoring protocol of section 5.2 of the thesis."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from rgbd_rcnn.datasets.frame import Frame, FrameId
+from rgbd_rcnn.errors import InputError
+from rgbd_rcnn.evaluation.detections import Detections
+from rgbd_rcnn.evaluation.scores import Curve, Scores
+from rgbd_rcnn.ops.boxes import overlaps
+from rgbd_rcnn.ops.kernels import kernel
+from rgbd_rcnn.ops.nms import best_first, suppress
+
+MOST_DETECTIONS = 100
+NMS_OVERLAP = 0.7
+MATCH_OVERLAP = 0.7
+CONFIDENT = 0.5
+
+MISS, HIT, IGNORED = 0, 1, 2
+
+
+def score(frames: Sequence[Frame], detections: Mapping[FrameId, Detections]) -> Scores:
+    """Detections on other frames do not count. A frame that is not in `detections` has none."""
+    labels = tuple(sorted({label for frame in frames for label in frame.labels}))
+    extra = {label for frame in frames if frame.id in detections for label in detections[frame.id].labels}
+    labels += tuple(sorted(extra - set(labels), key=str))
+    numbers = {label: number for number, label in enumerate(labels)}
+    object_counts = np.zeros(len(labels), np.int64)
+    confusion = np.zeros((len(labels) + 1, len(labels)), np.int64)
+    rows = []
+    for frame in frames:
+        found = _shortlist(detections.get(frame.id) or Detections())
+        found_classes = np.array([numbers[label] for label in found.labels], np.int64)
+        true_classes = np.array([numbers[label] for label in frame.labels], np.int64)
+        overlap = overlaps(found.boxes, frame.boxes, 0.0)
+        outcomes = match(overlap * (found_classes[:, None] == true_classes), frame.ignored, MATCH_OVERLAP)
+        rows.append((found_classes, found.scores, outcomes))
+        np.add.at(object_counts, true_classes[~frame.ignored], 1)
+        confident = (found.scores >= CONFIDENT) & (outcomes != IGNORED)
+        truths = _true_rows(overlap * ~frame.ignored, true_classes, found_classes, outcomes)
+        np.add.at(confusion, (truths[confident], found_classes[confident]), 1)
+    if not object_counts.any():
+        raise InputError(f"{frames[0].colour_path}: neither this frame nor the others has a labelled object to score")
+
+    classes, scores, outcomes = map(np.concatenate, zip(*rows, strict=True))
+    order = best_first(scores)
+    order = order[outcomes[order] != IGNORED]
+    classes, hits = classes[order], outcomes[order] == HIT
+    curves = {
+        labels[number]: Curve.from_hits(hits[classes == number], int(object_counts[number]))
+        for number in np.flatnonzero(object_counts)
+    }
+    return Scores(curves, confusion, labels, len(frames))
+
+
+@kernel
+def match(overlap: np.ndarray, ignored: np.ndarray, threshold: float) -> np.ndarray:
+    """`HIT`, `MISS` or `IGNORED` for each row of (detections, objects) overlaps, best detection first.
+
+    Each takes the free object that it overlaps most, by more than `threshold`; an ignored one only if it must.
+    """
+    outcomes = np.full(len(overlap), MISS)
+    free = np.ones(len(ignored), np.bool_)
+    for row in range(len(overlap)):
+        chosen, best = -1, 0.0
+        for column in range(len(ignored)):
+            merit = overlap[row, column] + (0 if ignored[column] else 1)
+            if free[column] and overlap[row, column] > threshold and merit > best:
+                chosen, best = column, merit
+        if chosen >= 0:
+            free[chosen] = False
+            outcomes[row] = IGNORED if ignored[chosen] else HIT
+    return outcomes
+
+
+def _shortlist(found: Detections) -> Detections:
+    best = best_first(found.scores)[:MOST_DETECTIONS]
+    return found.take(best[suppress(found.boxes[best], NMS_OVERLAP, 0.0, MOST_DETECTIONS)])
+
+
+def _true_rows(overlap: np.ndarray, true_classes: np.ndarray, classes: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
+    """Each detection's row in the confusion matrix. A miss is another class' if it lies on one of its objects."""
+    elsewhere = np.column_stack([np.full(len(classes), MATCH_OVERLAP), overlap * (classes[:, None] != true_classes)])
+    return np.where(outcomes == HIT, classes + 1, np.append(0, true_classes + 1)[elsewhere.argmax(axis=1)])

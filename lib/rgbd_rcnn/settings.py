@@ -1,0 +1,147 @@
+"""All settings, as one frozen object. Keys and defaults are those of py-faster-rcnn's end-to-end config."""
+
+import difflib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from rgbd_rcnn.errors import InputError, blaming
+from rgbd_rcnn.files import read_yaml
+
+
+def _as_sequence(value: object) -> object:
+    """Accepts `600`, and Python's `(600,)` as py-faster-rcnn's users type it, beside `[600]`."""
+    if isinstance(value, str) and value != "auto":
+        return [part for part in value.strip("()[] ").replace(",", " ").split()]
+    return [value] if isinstance(value, int | float) else value
+
+
+def _ascending(pair: tuple[float, float]) -> tuple[float, float]:
+    if pair[0] > pair[1]:
+        raise ValueError("the smaller value comes first")
+    return pair
+
+
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Positive = Annotated[float, Field(gt=0)]
+Count = Annotated[int, Field(gt=0)]
+Side = Annotated[int, Field(ge=32, le=8192)]
+Listed = BeforeValidator(_as_sequence)
+Sides = Annotated[tuple[Side, ...], Field(min_length=1), Listed]
+Positives = Annotated[tuple[Positive, ...], Field(min_length=1), Listed]
+Range = Annotated[tuple[Positive, Positive], Listed, AfterValidator(_ascending)]
+Four = Annotated[tuple[float, float, float, float], Listed]
+
+
+class _Group(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", alias_generator=str.upper, allow_inf_nan=False)
+
+
+class _Phase(_Group):
+    scales: Sides | Literal["auto"] = (600,)
+    max_size: Side = 1000
+    has_rpn: Literal[True] = True
+    rpn_nms_thresh: Fraction = 0.7
+    rpn_pre_nms_top_n: int
+    rpn_post_nms_top_n: int
+    rpn_min_size: Annotated[float, Field(ge=0)] = 16
+
+
+class Training(_Phase):
+    ims_per_batch: Literal[1] = 1
+    proposal_method: Literal["gt"] = "gt"
+    use_flipped: bool = True
+    snapshot_iters: Count = 10000
+
+    batch_size: Count = 128
+    fg_fraction: Fraction = 0.25
+    fg_thresh: Fraction = 0.5
+    bg_thresh_hi: Fraction = 0.5
+    bg_thresh_lo: Fraction = 0.0
+    bbox_normalize_targets_precomputed: Literal[True] = True
+    bbox_normalize_means: Four = (0, 0, 0, 0)
+    bbox_normalize_stds: Annotated[tuple[Positive, Positive, Positive, Positive], Listed] = (0.1, 0.1, 0.2, 0.2)
+
+    rpn_positive_overlap: Fraction = 0.7
+    rpn_negative_overlap: Fraction = 0.3
+    rpn_clobber_positives: bool = False
+    rpn_fg_fraction: Fraction = 0.5
+    rpn_batchsize: Count = 256
+    rpn_pre_nms_top_n: int = 12000
+    rpn_post_nms_top_n: int = 2000
+
+    schedule: Literal["solver", "cosine"] = "solver"
+    rpn_allowed_border: Annotated[float, Field(ge=0)] = 0
+    jittered_boxes: Annotated[int, Field(ge=0, le=1000)] = 0
+    crop_size: Side | None = None
+    zoom: Range = (1, 1)
+    colour_jitter: Fraction = 0
+    partial_labels: bool = False
+
+
+class Testing(_Phase):
+    rpn_pre_nms_top_n: int = 6000
+    rpn_post_nms_top_n: int = 300
+    nms: Fraction = 0.3
+    nms_across_classes: bool = False
+    score_thresh: Fraction = 0.05
+    max_detections: Count = 100
+
+
+class Settings(_Group):
+    exp_dir: str = "faster_rcnn_end2end"
+    rng_seed: Annotated[int, Field(ge=0, lt=2**32)] = 3
+    depth_range: Range | Literal["auto", "thesis"] = "auto"
+    anchor_scales: Positives | Literal["auto"] | None = None
+    anchor_ratios: Positives | None = None
+    train: Training = Training()
+    test: Testing = Testing()
+
+    @model_validator(mode="after")
+    def _depth_range_has_width(self) -> "Settings":
+        if isinstance(self.depth_range, tuple) and self.depth_range[0] == self.depth_range[1]:
+            raise ValueError("DEPTH_RANGE needs two different distances")
+        return self
+
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", by_alias=True)
+
+    def changed(self, changes: object, source: object = "settings") -> "Settings":
+        """A copy with `changes`, nested as in a config file. `source` is named if they are wrong."""
+        if not isinstance(changes, Mapping):
+            raise InputError(f"{source}: expected keys and values, such as 'RNG_SEED: 3'")
+        merged = self.as_json()
+        for key, value in changes.items():
+            both_groups = isinstance(merged.get(key), dict) and isinstance(value or {}, Mapping)
+            merged[key] = {**merged[key], **(value or {})} if both_groups else value
+        try:
+            return Settings.model_validate(merged)
+        except ValidationError as error:
+            raise InputError(f"{source}: {_explain(error.errors()[0])}") from error
+
+    def overridden(self, config: Path | None, pairs: Sequence[str] = ()) -> "Settings":
+        """Applies a config file, and then the words of `--set KEY VALUE ...`."""
+        settings = self.changed(read_yaml(config) or {}, config) if config else self
+        if len(pairs) % 2:
+            raise InputError(f"--set: {pairs[-1]} has no value; give KEY VALUE pairs")
+        for key, text in zip(pairs[::2], pairs[1::2], strict=True):
+            with blaming(f"--set {key}", yaml.YAMLError):
+                change = None if text == "None" else yaml.safe_load(text)
+            for part in reversed(key.split(".")):
+                change = {part: change}
+            settings = settings.changed(change, "--set")
+        return settings
+
+
+def _explain(problem: Mapping[str, Any]) -> str:
+    if problem["type"] != "extra_forbidden":
+        key = ".".join(part for part in problem["loc"] if isinstance(part, str) and part.isupper())
+        return f"{key} cannot be {problem['input']!r}: {problem['msg']}" if key else problem["msg"]
+    key = ".".join(map(str, problem["loc"]))
+    defaults = Settings().as_json()
+    known = [*defaults, *(f"{group}.{name}" for group in ("TRAIN", "TEST") for name in defaults[group])]
+    hints = [f"; did you mean {near}?" for near in difflib.get_close_matches(key.upper(), known, 1, 0.75)]
+    return f"unknown key {key}{''.join(hints)}"
