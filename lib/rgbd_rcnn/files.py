@@ -1,5 +1,6 @@
 """Reading users' text files, and writing ours so that an interruption leaves no half file."""
 
+import hashlib
 import json
 import os
 import secrets
@@ -24,6 +25,11 @@ def read_json(path: Path) -> Any:
 def read_yaml(path: Path) -> Any:
     with blaming(f"{path} is not valid YAML" if path.is_file() else path, yaml.YAMLError, ValueError):
         return yaml.load(path.read_bytes(), yaml.CSafeLoader)
+
+
+def file_digest(path: Path) -> str:
+    with blaming(path):
+        return hashlib.sha256(path.read_bytes()).hexdigest()[:16]
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:

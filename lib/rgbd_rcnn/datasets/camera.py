@@ -33,7 +33,9 @@ def read_camera(path: Path) -> tuple[np.ndarray, float | None]:
 
 def camera_entry(entry: Mapping, source: object) -> tuple[np.ndarray, float | None]:
     with blaming(source, KeyError, ValueError, TypeError):
-        values = entry["cam_K"] if "cam_K" in entry else [entry["fx"], 0, entry["cx"], 0, entry["fy"], entry["cy"], 0, 0, 1]
+        values = (
+            entry["cam_K"] if "cam_K" in entry else [entry["fx"], 0, entry["cx"], 0, entry["fy"], entry["cy"], 0, 0, 1]
+        )
         mm_per_unit = float(entry["depth_scale"]) if "depth_scale" in entry else None
         if mm_per_unit is not None and not 0 < mm_per_unit < np.inf:
             raise ValueError("depth_scale must be above 0")

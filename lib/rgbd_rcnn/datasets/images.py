@@ -65,10 +65,15 @@ def read_depth(path: Path, mm_per_unit: float | None, size: tuple[int, int]) -> 
         raise InputError(f"{path}: depth is {found} but its colour picture is {wanted}; they must be aligned")
     mm_per_unit = mm_per_unit or (1000 if stored.dtype.kind == "f" else 1)
     depth_mm = with_zero_holes(stored * float(mm_per_unit) if mm_per_unit != 1 else stored)
+    check_depth_unit(depth_mm, f"{path}, at {mm_per_unit:g} mm per unit")
+    return depth_mm
+
+
+def check_depth_unit(depth_mm: np.ndarray, source: object) -> None:
+    """Catches metres that were taken for millimetres, and the reverse."""
     sample = depth_mm[::8, ::8][depth_mm[::8, ::8] > 0]
     if sample.size and not PLAUSIBLE_MEDIAN_MM[0] <= (median := np.median(sample)) <= PLAUSIBLE_MEDIAN_MM[1]:
-        raise InputError(f"{path}: at {mm_per_unit:g} mm per unit its median depth is {median:g} mm; wrong unit?")
-    return depth_mm
+        raise InputError(f"{source}: the median depth is {median:g} mm, which cannot be right; check the unit")
 
 
 def _stored_depth(path: Path) -> np.ndarray:

@@ -35,7 +35,7 @@ def prepare(frames: Sequence[Frame], channels: Sequence[str]) -> int:
         check_picture(frame.colour_path)
         if "raw" in channels:
             frame.read_depth()
-        paths = {name: prepared_path(frame, name) for name in depth_channels(channels) if name != "raw"}
+        paths = prepared_paths(frame, channels)
         return len([_compute(frame, name, path) for name, path in paths.items() if not path.exists()])
 
     return sum(map_in_threads(prepare_frame, frames, "Preparing frames"))
@@ -46,7 +46,12 @@ def load_planes(frame: Frame, channels: Sequence[str]) -> Planes:
     return {name: colour if name in FROM_COLOUR else _depth_plane(frame, name) for name in channels}
 
 
-def prepared_path(frame: Frame, name: str) -> Path:
+def prepared_paths(frame: Frame, channels: Sequence[str]) -> dict[str, Path]:
+    """Raw depth is read from the data set itself."""
+    return {name: _prepared_path(frame, name) for name in depth_channels(channels) if name != "raw"}
+
+
+def _prepared_path(frame: Frame, name: str) -> Path:
     if name in NEED_CAMERA and frame.camera is None:
         raise InputError(f"{frame.colour_path}: '{name}' needs the camera's intrinsics; put cam_K.txt in the data set")
     camera = frame.camera.tolist() if name in NEED_CAMERA and frame.camera is not None else None
@@ -64,7 +69,7 @@ def _recipe_digest() -> bytes:
 def _depth_plane(frame: Frame, name: str) -> np.ndarray:
     if name == "raw":
         return frame.read_depth()
-    path = prepared_path(frame, name)
+    path = _prepared_path(frame, name)
     with suppress(OSError, EOFError, zipfile.BadZipFile, zlib.error), zipfile.ZipFile(path) as archive:
         return np.load(io.BytesIO(archive.read("plane.npy")))
     return _compute(frame, name, path)
@@ -77,7 +82,10 @@ def _compute(frame: Frame, name: str, path: Path) -> np.ndarray:
     plane = encode_depth(name, depth_mm, frame.camera)
     packed = io.BytesIO()
     # The fastest level is several times quicker than `np.savez_compressed`'s, for slightly larger files.
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive, archive.open("plane.npy", "w") as member:
+    with (
+        zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        archive.open("plane.npy", "w") as member,
+    ):
         np.save(member, plane)
     write_atomically(path, packed.getvalue())
     return plane

@@ -6,6 +6,8 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from rgbd_rcnn.datasets.camera import camera_entry
 from rgbd_rcnn.datasets.frame import Entry, Frame, Label, checked_objects
 from rgbd_rcnn.datasets.images import COLOUR_SUFFIXES, DEPTH_SUFFIXES, files_by_stem, picture_size
@@ -37,6 +39,15 @@ class Scene(ABC):
         for image_id in sorted(self.labels):
             yield Entry((int(self.folder.name), image_id), self.folder.parent.name, partial(self._frame, image_id))
 
+    def camera(self, image_id: int) -> tuple[np.ndarray, float | None]:
+        """The intrinsics, and the millimetres per depth unit."""
+        if image_id not in self._cameras:
+            raise InputError(f"{self.folder / self.camera_file}: image {image_id} is missing")
+        view = self._cameras[image_id]
+        camera, mm_per_unit = camera_entry(view, f"{self.folder / self.camera_file}, image {image_id}")
+        # Some T-LESS releases do not state their unit. Only T-LESS gives a view's elevation and mode.
+        return camera, mm_per_unit or (TLESS_MM_PER_UNIT if {"elev", "mode"} <= set(view) else None)
+
     @cached_property
     def labels(self) -> dict[int, Any]:
         return self._table(self.label_file)
@@ -54,7 +65,9 @@ class Scene(ABC):
         return self._numbered("depth", DEPTH_SUFFIXES)
 
     def _numbered(self, name: str, suffixes: tuple[str, ...]) -> dict[int, Path]:
-        return {int(stem): path for stem, path in files_by_stem(self.folder / name, suffixes).items() if stem.isdecimal()}
+        return {
+            int(stem): path for stem, path in files_by_stem(self.folder / name, suffixes).items() if stem.isdecimal()
+        }
 
     def _table(self, name: str) -> dict[int, Any]:
         path = self.folder / name
@@ -67,12 +80,7 @@ class Scene(ABC):
         source = f"{self.folder / self.label_file}, image {image_id}"
         if image_id not in self._colour_paths:
             raise InputError(f"{source}: its picture is missing from {self.folder / 'rgb'}")
-        if image_id not in self._cameras:
-            raise InputError(f"{self.folder / self.camera_file}: image {image_id} is missing")
-        view = self._cameras[image_id]
-        camera, mm_per_unit = camera_entry(view, f"{self.folder / self.camera_file}, image {image_id}")
-        # Some T-LESS releases do not state their unit. Only T-LESS gives a view's elevation and mode.
-        mm_per_unit = mm_per_unit or (TLESS_MM_PER_UNIT if {"elev", "mode"} <= set(view) else None)
+        camera, mm_per_unit = self.camera(image_id)
         size = picture_size(self._colour_paths[image_id])
         with blaming(source, KeyError, TypeError, ValueError):
             objects = checked_objects(self.objects(image_id), size, source)
@@ -118,13 +126,13 @@ def _edges(box: list[float]) -> tuple[float, ...]:
     return x, y, x + width + 1, y + height + 1
 
 
-def find_scenes(root: Path) -> list[Scene]:
+def find_scenes(root: Path, depth: int = 2) -> list[Scene]:
     """The labelled scenes of a data set's root, of one split's folder, or of one scene's folder."""
-    for prefix in ("", "*/", "*/*/"):
+    for level in range(depth + 1):
         scenes = {
             path.parent: kind(path.parent)
             for kind in (SixdScene, BopScene)
-            for path in root.glob(prefix + kind.label_file)
+            for path in root.glob("*/" * level + kind.label_file)
             if not any(part.startswith(".") for part in path.relative_to(root).parts)
         }
         if scenes:

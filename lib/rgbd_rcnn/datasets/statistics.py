@@ -1,12 +1,12 @@
 """Measurements of a data set, from which training fits its settings."""
 
-import hashlib
 from collections.abc import Sequence
 
 import numpy as np
 
 from rgbd_rcnn.datasets.frame import Frame
-from rgbd_rcnn.errors import InputError, blaming
+from rgbd_rcnn.errors import InputError
+from rgbd_rcnn.files import file_digest
 from rgbd_rcnn.ops.boxes import areas
 from rgbd_rcnn.progress import map_in_threads
 
@@ -36,12 +36,7 @@ def measure_depth_range(frames: Sequence[Frame]) -> tuple[float, float]:
 
 def fingerprints(frames: Sequence[Frame]) -> list[str]:
     """A hash of each colour file, which recognises a training frame after it has been moved or renamed."""
-
-    def fingerprint(frame: Frame) -> str:
-        with blaming(frame.colour_path):
-            return hashlib.sha256(frame.colour_path.read_bytes()).hexdigest()[:16]
-
-    return map_in_threads(fingerprint, frames, "Reading frames")
+    return map_in_threads(file_digest, [frame.colour_path for frame in frames], "Reading frames")
 
 
 def _depth_in_boxes(frame: Frame) -> np.ndarray:

@@ -18,7 +18,9 @@ def estimate_down(normals: np.ndarray) -> np.ndarray:
         if len(floors) + len(walls) == 0:
             break
         # The last term settles a tie, such as a lone wall, in favour of the estimate so far.
-        better = np.linalg.eigh(walls.T @ walls - floors.T @ floors - 0.01 * len(normals) * np.outer(down, down))[1][:, 0]
+        better = np.linalg.eigh(walls.T @ walls - floors.T @ floors - 0.01 * len(normals) * np.outer(down, down))[1][
+            :, 0
+        ]
         down = better * np.copysign(1, better @ down)
     return down
 

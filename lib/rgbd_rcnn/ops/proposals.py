@@ -16,10 +16,10 @@ DROPPED = -1.0
 class ProposalRules:
     """`min_size` is in pixels of the original image. A count of 0 or less means no limit."""
 
-    pre_nms_top_n: int
-    post_nms_top_n: int
-    nms_thresh: float
-    min_size: float
+    pre_nms_top_n: int = 6000
+    post_nms_top_n: int = 300
+    nms_thresh: float = 0.7
+    min_size: float = 16
 
     def limits(self, anchor_count: int) -> tuple[int, int]:
         before = min(self.pre_nms_top_n, anchor_count) if self.pre_nms_top_n > 0 else anchor_count

@@ -1,0 +1,28 @@
+# The recipe that training uses when it is given no solver. docs/settings.md explains each key.
+EXP_DIR: default
+ANCHOR_SCALES: auto
+TRAIN:
+  SCHEDULE: cosine
+  SCALES: auto
+  MAX_SIZE: 1600
+  CROP_SIZE: 320
+  ZOOM: [0.8, 1.25]
+  COLOUR_JITTER: 0.2
+  PARTIAL_LABELS: true
+  SNAPSHOT_ITERS: 2000
+  BATCH_SIZE: 128
+  FG_FRACTION: 0.4
+  JITTERED_BOXES: 8
+  RPN_ALLOWED_BORDER: 10000
+  RPN_POSITIVE_OVERLAP: 0.6
+  RPN_MIN_SIZE: 2
+  RPN_PRE_NMS_TOP_N: 2000
+  RPN_POST_NMS_TOP_N: 300
+TEST:
+  SCALES: auto
+  MAX_SIZE: 1600
+  RPN_MIN_SIZE: 2
+  RPN_PRE_NMS_TOP_N: 3000
+  RPN_POST_NMS_TOP_N: 300
+  SCORE_THRESH: 0.01
+  NMS: 0.45

@@ -1,0 +1,56 @@
+"""Flags that several commands share."""
+
+import math
+from argparse import ArgumentParser, ArgumentTypeError
+from pathlib import Path
+
+CHANNELS_HELP = "rgb, gray, raw, filled, nearest, normals or hha, joined by +"
+STRATEGY_HELP = "non-colour weights are 1: the colour weights' mean, 2: random; 3: conv1 is random; 4: all is random"
+WEIGHTS_HELP = "a .caffemodel, a .safetensors file or a Hugging Face name (default: ImageNet's)"
+
+
+def add_dataset(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--imdb",
+        required=True,
+        metavar="DATA",
+        help="a BOP, SIXD or VOC folder, optionally with :SPLIT, :half1, :SPLIT/half2 or :LIST.txt",
+    )
+
+
+def add_device(parser: ArgumentParser) -> None:
+    group = parser.add_mutually_exclusive_group()
+    group.add_argument("--gpu", type=whole_number, metavar="ID", help="use this card (default: card 0, if usable)")
+    group.add_argument("--cpu", action="store_true", help="use the CPU")
+
+
+def add_settings(parser: ArgumentParser) -> None:
+    parser.add_argument("--cfg", type=Path, metavar="YML", help="a config file")
+    parser.add_argument(
+        "--set", nargs="+", action="extend", default=[], metavar="KEY VALUE", help="settings, applied after --cfg"
+    )
+
+
+def add_model(parser: ArgumentParser) -> None:
+    parser.add_argument("--net", required=True, type=Path, metavar="RUN", help="a run folder, or a .caffemodel")
+    parser.add_argument(
+        "--def", dest="prototxt", type=Path, metavar="PROTOTXT", help="default: the run's test.prototxt"
+    )
+    add_settings(parser)
+    add_device(parser)
+
+
+def add_json(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON value and nothing else")
+
+
+def whole_number(text: str) -> int:
+    if not text.isdecimal() or int(text) >= 2**31:
+        raise ArgumentTypeError(f"'{text}' is not a whole number from 0 to {2**31 - 1}")
+    return int(text)
+
+
+def positive_number(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise ArgumentTypeError(f"'{text}' is not above 0")
+    return float(text)

@@ -1,0 +1,202 @@
+"""Deciding and checking everything about a training run, before anything is written."""
+
+import copy
+import logging
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from rgbd_rcnn import shipped
+from rgbd_rcnn.datasets.dataset import Dataset, open_dataset
+from rgbd_rcnn.datasets.prepared import prepare
+from rgbd_rcnn.datasets.statistics import fingerprints
+from rgbd_rcnn.depth.channels import parse_channels
+from rgbd_rcnn.engine.model import Model
+from rgbd_rcnn.engine.recipe import fit_settings, usual_channels
+from rgbd_rcnn.engine.run import Run
+from rgbd_rcnn.engine.samples import Samples
+from rgbd_rcnn.engine.schedule import Budget
+from rgbd_rcnn.errors import InputError, blaming
+from rgbd_rcnn.files import read_text, write_atomically
+from rgbd_rcnn.nets import fitting
+from rgbd_rcnn.nets.catalogue import model_files
+from rgbd_rcnn.nets.loading import SOLVERS, rehearse
+from rgbd_rcnn.nets.prototxt import Net, Solver, as_text, read_net, read_solver
+from rgbd_rcnn.nets.surgery import Start, plan_start
+from rgbd_rcnn.settings import Settings
+
+log = logging.getLogger(__name__)
+
+# Testing, snapshots, logging and the device are the trainer's business, not the solver's.
+_TAKEN_OVER = (
+    "net", "train_net", "net_param", "test_net", "test_net_param", "test_state", "test_iter", "test_interval",
+    "snapshot", "snapshot_prefix", "snapshot_format", "snapshot_diff", "display", "solver_mode", "device_id",
+    "weights", "solver_type",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user asked for: the flags of `train_net.py`."""
+
+    imdb: str
+    solver: Path | None = None
+    weights: str | None = None
+    config: Path | None = None
+    overrides: Sequence[str] = ()
+    channels: str | None = None
+    strategy: int | None = None
+    iterations: int | None = None
+    minutes: float | None = None
+    seed: int | None = None
+
+    def as_json(self) -> dict[str, str]:
+        flags = {
+            "--solver": self.solver,
+            "--weights": self.weights,
+            "--cfg": self.config,
+            "--set": " ".join(self.overrides),
+            "--channels": self.channels,
+            "--init": self.strategy,
+            "--iters": self.iterations,
+            "--minutes": self.minutes,
+            "--seed": self.seed,
+        }
+        return {flag: "" if value is None else str(value) for flag, value in flags.items()}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`start` is None when a checkpoint supplies the weights."""
+
+    dataset: Dataset
+    model: Model
+    solver: Solver
+    training_net: Net
+    detection_net: Net
+    start: Start | None
+    strategy: int
+    budget: Budget
+
+    def runnable_solver(self) -> Solver:
+        solver = copy.deepcopy(self.solver)
+        solver.train_net_param.CopyFrom(self.training_net)
+        return solver
+
+    def save(self, run: Run, request: Request) -> None:
+        named = copy.deepcopy(self.solver)
+        named.train_net = run.training_net.name
+        write_atomically(run.frames, _frame_list(self.dataset))
+        for path, message in (
+            (run.solver, named),
+            (run.training_net, self.training_net),
+            (run.detection_net, self.detection_net),
+        ):
+            write_atomically(path, as_text(message))
+        source = self.start.given.source if self.start and self.start.given else None
+        origin = {"imdb": self.dataset.source, "flags": request.as_json(), "weights": source, "init": self.strategy}
+        run.write_record(
+            {"seed": self.model.settings.rng_seed, **origin, "budget": asdict(self.budget), **self.model.as_json()}
+        )
+
+
+def plan_new(request: Request) -> Plan:
+    solver_path = shipped.locate(request.solver) if request.solver else shipped.DEFAULT_SOLVER
+    settings = Settings().overridden(None if request.solver else shipped.DEFAULT_CONFIG)
+    settings = settings.overridden(request.config and shipped.locate(request.config), request.overrides)
+    settings = settings.changed({} if request.seed is None else {"RNG_SEED": request.seed}, "--seed")
+    channels = parse_channels(request.channels) if request.channels is not None else None
+    solver, net_path = read_solver(solver_path)
+    net = read_net(net_path)
+    weights = request.weights
+    if weights and Path(weights).is_dir():
+        weights = str(Run(Path(weights)).finished_weights())
+
+    dataset = open_dataset(request.imdb)
+    if not dataset.classes:
+        raise InputError(f"{dataset.source}: has no labelled object to train on")
+    with blaming(net_path, LookupError):
+        fitting.output_layers(net)
+        start = plan_start(net, weights, channels, request.strategy, usual_channels(dataset.frames))
+    prepare(dataset.frames, start.channels)
+    model = Model(dataset.classes, start.channels, fit_settings(settings, dataset.frames, start.channels))
+
+    with blaming(net_path, LookupError, TypeError):
+        nets = _fit_nets(net, model, dataset, start)
+    budget = Budget(minutes=request.minutes) if request.minutes else Budget(_iterations(request, solver, solver_path))
+    plan = Plan(
+        dataset, model, _fit_solver(solver, solver_path, model.settings, budget), *nets, start, start.strategy, budget
+    )
+    if not {read_text(solver_path), read_text(net_path)} <= set(model_files().values()):
+        rehearse(plan.runnable_solver(), net_path)
+    return plan
+
+
+def plan_resumed(run: Run, request: Request) -> Plan:
+    """The run's own plan. The first command may be repeated in `request`, but not changed."""
+    record = run.read_record()
+    with blaming(run.record, KeyError, TypeError):
+        weights, strategy, budget = record["weights"], record["init"], Budget(**record["budget"])
+        for flag, value in request.as_json().items():
+            if value and value != record["flags"][flag]:
+                raise InputError(f"{run.folder}: was not started with this {flag}; --resume cannot change it")
+    model, dataset = Model.from_json(record, run.record), open_dataset(request.imdb)
+    if _frame_list(dataset) != read_text(run.frames) or dataset.classes != model.classes:
+        raise InputError(f"{dataset.source}: its frames or classes are not those that {run.folder} was started on")
+    prepare(dataset.frames, model.channels)
+    solver = read_solver(run.solver)[0]
+    solver.ClearField("train_net")
+    net = read_net(run.training_net)
+    start = None if run.checkpoint.exists() else plan_start(net, weights, model.channels, strategy, model.channels)
+    plan = Plan(dataset, model, solver, net, read_net(run.detection_net), start, strategy, budget)
+    if run.was_edited(run.training_net):
+        rehearse(plan.runnable_solver(), run.training_net)
+    return plan
+
+
+def _fit_nets(net: Net, model: Model, dataset: Dataset, start: Start) -> tuple[Net, Net]:
+    largest = Samples(dataset.frames, model).largest_view()
+    shape = fitting.Shape(len(model.classes) + 1, model.channel_count, largest.height, largest.width)
+    training = fitting.fit_training_net(net, shape, model.settings)
+    start.unfreeze_changed_layers(training)
+    detection = fitting.fit_detection_net(fitting.detection_net(training), shape, model.settings)
+    if model.settings.train.partial_labels:
+        log.info("LINEMOD labels one object in each frame, so the others are not trained as background.")
+        fitting.spare_unlabelled_classes(training)
+    return training, detection
+
+
+def _iterations(request: Request, solver: Solver, path: Path) -> int:
+    if request.iterations is None and solver.max_iter <= 0:
+        raise InputError(f"{path}: has no max_iter, so give --iters or --minutes")
+    return solver.max_iter if request.iterations is None else request.iterations
+
+
+def _fit_solver(given: Solver, path: Path, settings: Settings, budget: Budget) -> Solver:
+    solver = copy.deepcopy(given)
+    if solver.HasField("solver_type"):
+        solver.type = SOLVERS[solver.solver_type]
+    for name in _TAKEN_OVER:
+        solver.ClearField(name)
+    solver.random_seed, solver.max_iter = settings.rng_seed, budget.iterations or solver.max_iter
+    if settings.train.schedule == "cosine":
+        solver.lr_policy = "fixed"
+    problems = {
+        f"type must be one of {', '.join(SOLVERS)}": solver.type not in SOLVERS,
+        "base_lr and iter_size must be above 0": not (solver.base_lr > 0 and solver.iter_size > 0),
+        f"Caffe has no lr_policy '{solver.lr_policy}'": solver.lr_policy
+        not in ("fixed", "step", "multistep", "exp", "inv", "poly", "sigmoid"),
+        "this lr_policy needs a stepsize": solver.lr_policy in ("step", "sigmoid") and solver.stepsize <= 0,
+        "the poly lr_policy needs --iters, or --set TRAIN.SCHEDULE cosine": solver.lr_policy == "poly"
+        and budget.minutes,
+        "regularization_type must be L1 or L2": solver.regularization_type not in ("L1", "L2"),
+    }
+    for problem, found in problems.items():
+        if found:
+            raise InputError(f"{path}: {problem}")
+    return solver
+
+
+def _frame_list(dataset: Dataset) -> str:
+    hashes = fingerprints(dataset.frames)
+    return "".join(f"{digest} {frame.name}\n" for digest, frame in zip(hashes, dataset.frames, strict=True))

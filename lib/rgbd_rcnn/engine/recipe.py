@@ -1,0 +1,69 @@
+"""Fitting the settings that say `auto` to the training frames."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+
+from rgbd_rcnn.datasets.frame import Frame
+from rgbd_rcnn.datasets.known import is_linemod, thesis_depth_range
+from rgbd_rcnn.datasets.statistics import measure_depth_range, object_sizes
+from rgbd_rcnn.depth.channels import NEED_RANGE, Channels
+from rgbd_rcnn.depth.stack import image_scale
+from rgbd_rcnn.ops.anchors import fitted_scales
+from rgbd_rcnn.settings import Settings
+
+log = logging.getLogger(__name__)
+
+MEDIAN_OBJECT_PIXELS = 64
+SHORT_SIDES = (160, 960)
+MOST_ENLARGEMENT = 2
+
+
+def usual_channels(frames: Sequence[Frame]) -> Channels:
+    """The thesis' best choice, if there is depth. Depth for a few frames among many is taken as none."""
+    with_depth = sum(frame.depth_path is not None for frame in frames)
+    return ("rgb", "filled") if 2 * with_depth >= len(frames) else ("rgb",)
+
+
+def fit_settings(settings: Settings, frames: Sequence[Frame], channels: Channels) -> Settings:
+    sides = _short_sides(frames) if settings.train.scales == "auto" else settings.train.scales
+    test_sides = (max(sides),) if settings.test.scales == "auto" else settings.test.scales
+    train = {"SCALES": sides, "PARTIAL_LABELS": settings.train.partial_labels and is_linemod(frames)}
+    changes: dict[str, object] = {"TRAIN": train, "TEST": {"SCALES": test_sides}}
+    if settings.anchor_scales == "auto":
+        changes["ANCHOR_SCALES"] = fitted_scales(_scaled_sizes(frames, sides, settings.train.max_size))
+    if set(channels) & set(NEED_RANGE) and isinstance(settings.depth_range, str):
+        from_table = thesis_depth_range(frames) if settings.depth_range == "thesis" else None
+        changes["DEPTH_RANGE"] = depth_range = from_table or measure_depth_range(frames)
+        log.info("Depth range: %g to %g mm, %s.", *depth_range, "from Table 4.1" if from_table else "measured")
+    return settings.changed(changes)
+
+
+def keep_fitted(changed: Settings, fitted: Settings) -> Settings:
+    """A config that is given at test time cannot ask for fitting: the trained model's values stay."""
+    changes: dict[str, object] = {"ANCHOR_SCALES": fitted.anchor_scales, "ANCHOR_RATIOS": fitted.anchor_ratios}
+    if isinstance(changed.depth_range, str):
+        changes["DEPTH_RANGE"] = fitted.depth_range
+    if changed.test.scales == "auto":
+        changes["TEST"] = {"SCALES": fitted.test.scales}
+    return changed.changed(changes)
+
+
+def _short_sides(frames: Sequence[Frame]) -> tuple[int, ...]:
+    """The short side, a multiple of 16, at which the median object has about `MEDIAN_OBJECT_PIXELS`."""
+    shares = np.concatenate([object_sizes(frame) / min(frame.width, frame.height) for frame in frames])
+    usual_side = np.median([min(frame.width, frame.height) for frame in frames])
+    side = np.clip(min(MEDIAN_OBJECT_PIXELS / np.median(shares), MOST_ENLARGEMENT * usual_side), *SHORT_SIDES)
+    # A small change of size would blur the pictures for little gain.
+    return (max(int(usual_side), 32) if 0.85 < side / usual_side < 1.15 else 16 * round(side / 16),)
+
+
+def _scaled_sizes(frames: Sequence[Frame], sides: Sequence[int], max_size: int) -> np.ndarray:
+    return np.concatenate(
+        [
+            object_sizes(frame) * image_scale(frame.width, frame.height, side, max_size)
+            for frame in frames
+            for side in sides
+        ]
+    )

@@ -1,0 +1,113 @@
+"""Training samples. Sample number n depends on the seed and n alone, whichever process makes it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from rgbd_rcnn.datasets.frame import Frame
+from rgbd_rcnn.datasets.prepared import load_planes
+from rgbd_rcnn.depth.channels import FROM_COLOUR, Planes
+from rgbd_rcnn.depth.stack import View, image_scale, stack
+from rgbd_rcnn.engine.model import Model
+from rgbd_rcnn.ops.boxes import areas, clip, to_inclusive
+
+LEAST_SHARE_IN_CROP = 0.35
+CROPS_ON_OBJECTS = 0.8
+_ORDER, _AUGMENTATION = 0, 1
+
+
+@dataclass(frozen=True)
+class Sample:
+    """`blobs` are the data layer's tops. `source` is the colour file."""
+
+    blobs: tuple[np.ndarray, ...]
+    source: str
+
+
+class Samples:
+    """Each epoch visits every frame once, and once more mirrored if `USE_FLIPPED` is set, in a random order."""
+
+    def __init__(self, frames: Sequence[Frame], model: Model) -> None:
+        self.frames, self.model, self.settings = frames, model, model.settings.train
+        self._class_numbers = {label: number for number, label in enumerate(model.classes, 1)}
+
+    def largest_view(self) -> View:
+        sizes = {(frame.width, frame.height) for frame in self.frames}
+        views = [self._largest_view(*size, int(side)) for size in sizes for side in self.settings.scales]
+        return max(views, key=lambda view: view.width * view.height)
+
+    def __getitem__(self, number: int) -> Sample:
+        seed, epoch_size = self.model.settings.rng_seed, len(self.frames) * (1 + self.settings.use_flipped)
+        flipped, index = divmod(
+            _epoch_order(seed, number // epoch_size, epoch_size)[number % epoch_size], len(self.frames)
+        )
+        frame, rng = self.frames[index], np.random.default_rng([seed, _AUGMENTATION, number])
+        boxes, labels = frame.objects
+        if flipped:
+            boxes = np.column_stack([frame.width - boxes[:, 2], boxes[:, 1], frame.width - boxes[:, 0], boxes[:, 3]])
+        view = self._draw_view(frame, boxes, bool(flipped), rng)
+        planes = _jitter_colour(load_planes(frame, self.model.channels), self.settings.colour_jitter, rng)
+        classes = np.array([self._class_numbers[label] for label in labels], np.int64)
+        labelled = np.zeros(len(self._class_numbers) + 1, np.float32)
+        labelled[[0, *classes]] = 1
+        data = stack(planes, view, self.model.depth_range)[None]
+        im_info = np.array([[view.height, view.width, view.scale]], np.float32)
+        return Sample((data, im_info, _gt_boxes(boxes, classes, view), labelled), str(frame.colour_path))
+
+    def _largest_view(self, width: int, height: int, side: int) -> View:
+        """A crop has one size at every zoom, so that Caffe and cuDNN meet few shapes."""
+        scale, crop = image_scale(width, height, side, self.settings.max_size), self.settings.crop_size
+        if crop is None:
+            return View.whole(width, height, scale * self.settings.zoom[1])
+        whole = View.whole(width, height, scale)
+        return View(scale, min(whole.width, crop), min(whole.height, crop))
+
+    def _draw_view(self, frame: Frame, boxes: np.ndarray, flipped: bool, rng: np.random.Generator) -> View:
+        side = int(rng.choice(self.settings.scales))
+        zoom = math.exp(rng.uniform(*np.log(self.settings.zoom)))
+        whole = View.whole(
+            frame.width, frame.height, zoom * image_scale(frame.width, frame.height, side, self.settings.max_size)
+        )
+        if self.settings.crop_size is None:
+            return View(whole.scale, whole.width, whole.height, flipped=flipped, zoom=zoom)
+        window = self._largest_view(frame.width, frame.height, side)
+        size = np.array([window.width, window.height])
+        slack = np.array([whole.width, whole.height]) - size
+        corner = rng.random(2) * slack
+        if len(boxes) and rng.random() < CROPS_ON_OBJECTS:
+            box = boxes[rng.integers(len(boxes))] * whole.scale
+            around = box[:2] + rng.random(2) * (box[2:] - size - box[:2])
+            corner = np.where(slack > 0, around.clip(0, np.maximum(slack, 0)), corner)
+        return View(whole.scale, window.width, window.height, int(corner[0]), int(corner[1]), flipped, zoom)
+
+
+@lru_cache(maxsize=1)
+def _epoch_order(seed: int, epoch: int, size: int) -> np.ndarray:
+    return np.random.default_rng([seed, _ORDER, epoch]).permutation(size)
+
+
+def _gt_boxes(boxes: np.ndarray, classes: np.ndarray, view: View) -> np.ndarray:
+    """(G, 5) inclusive boxes in the view, and their classes. Objects that the crop mostly cuts off are dropped."""
+    corner = (view.left, view.top) * 2
+    edges = boxes * view.scale - corner
+    kept = areas(clip(edges, view.width, view.height)) >= LEAST_SHARE_IN_CROP * np.minimum(
+        areas(edges), view.width * view.height
+    )
+    inclusive = clip(to_inclusive(boxes) * view.scale - corner, view.width - 1, view.height - 1)
+    return np.column_stack([inclusive, classes])[kept].astype(np.float32)
+
+
+def _jitter_colour(planes: Planes, strength: float, rng: np.random.Generator) -> Planes:
+    """Varies brightness and contrast by up to `strength`, and the colour balance by a quarter of that."""
+    if strength == 0:
+        return planes
+    gain, gamma = np.exp(rng.uniform(-strength, strength, 2))
+    balance = np.exp(rng.uniform(-strength, strength, 3) / 4)
+    table = (
+        (np.linspace(0, 1, 256)[:, None, None] ** gamma * gain * balance * 255).round().clip(0, 255).astype(np.uint8)
+    )
+    return {name: cv2.LUT(plane, table) if name in FROM_COLOUR else plane for name, plane in planes.items()}

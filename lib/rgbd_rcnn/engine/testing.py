@@ -1,0 +1,97 @@
+"""Detecting on a data set, and writing the detections, the scores and the report."""
+
+import json
+import logging
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from rgbd_rcnn.datasets.dataset import Dataset
+from rgbd_rcnn.datasets.frame import Frame, FrameId
+from rgbd_rcnn.datasets.prepared import load_planes, prepare
+from rgbd_rcnn.datasets.statistics import fingerprints
+from rgbd_rcnn.depth.channels import WIDTHS, depth_channels
+from rgbd_rcnn.engine.detector import Detector
+from rgbd_rcnn.engine.run import Run
+from rgbd_rcnn.errors import InputError, blaming
+from rgbd_rcnn.evaluation.detections import Detections
+from rgbd_rcnn.evaluation.results_file import write_results
+from rgbd_rcnn.evaluation.scores import Scores
+from rgbd_rcnn.evaluation.thesis import score
+from rgbd_rcnn.files import read_text, write_atomically
+from rgbd_rcnn.progress import tracked
+from rgbd_rcnn.report.content import Content, Example
+from rgbd_rcnn.report.page import render_report
+
+log = logging.getLogger(__name__)
+
+EXAMPLE_COUNT = 12
+
+
+def assess(detector: Detector, dataset: Dataset, output: Path) -> tuple[Scores, dict[str, object]]:
+    """Writes `detections.json`, `metrics.json` and `report.html`. Returns the scores, and the metrics as written."""
+    dataset.require_distinct_ids()
+    prepare(dataset.frames, detector.channels)
+    with blaming(output):
+        output.mkdir(parents=True, exist_ok=True)
+    seen = _count_trained_on(detector.run, dataset)
+    overlap = "unknown" if seen is None else f"{seen} of {len(dataset.frames)}"
+    log.info("Testing on %s. Frames that the model was trained on: %s.", detector.device.name, overlap)
+    if unknown := [str(label) for label in dataset.classes if label not in detector.classes]:
+        log.info("The model was not trained on these classes, which score 0: %s.", ", ".join(unknown))
+
+    detections, seconds = _detect_all(detector, dataset)
+    write_results(output / "detections.json", detections, seconds)
+    scores = score(dataset.frames, detections)
+    typical_seconds = float(np.median(list(seconds.values())))
+    metrics = scores.as_json() | {"frames_trained_on": seen, "seconds_per_frame": typical_seconds}
+    write_atomically(output / "metrics.json", json.dumps(metrics, indent=2) + "\n")
+
+    facts = {
+        "Data": dataset.name,
+        "Channels": "+".join(detector.channels),
+        "Test frames that were trained on": overlap,
+        "Time per frame": f"{1000 * typical_seconds:.0f} ms on {detector.device.name}",
+    }
+    chosen = np.unique(np.linspace(0, len(dataset.frames) - 1, EXAMPLE_COUNT).astype(int))
+    content = Content(
+        title=detector.run.folder.resolve().name if detector.run else dataset.name,
+        facts=facts,
+        scores=scores,
+        losses=detector.run.read_losses() if detector.run else {},
+        filters=detector.first_filters,
+        filter_channels=[(name, WIDTHS[name]) for name in detector.channels],
+        examples=[_example(dataset.frames[index], detections, detector) for index in chosen],
+    )
+    write_atomically(output / "report.html", render_report(content))
+    return scores, metrics
+
+
+def _detect_all(detector: Detector, dataset: Dataset) -> tuple[dict[FrameId, Detections], dict[FrameId, float]]:
+    detections, seconds = {}, {}
+    for frame in tracked(dataset.frames, "Detecting", len(dataset.frames)):
+        planes = load_planes(frame, detector.channels)
+        began = time.perf_counter()
+        detections[frame.id] = detector.detect_planes(planes)
+        seconds[frame.id] = time.perf_counter() - began
+    return detections, seconds
+
+
+def _count_trained_on(run: Run | None, dataset: Dataset) -> int | None:
+    if run is None or not run.frames.exists():
+        return None
+    trained = {line.partition(" ")[0] for line in read_text(run.frames).splitlines()}
+    return sum(digest in trained for digest in fingerprints(dataset.frames))
+
+
+def _example(frame: Frame, detections: Mapping[FrameId, Detections], detector: Detector) -> Example:
+    """A colour model's report shows depth too, where it is sound."""
+    try:
+        depth_mm = frame.read_depth()
+    except InputError:
+        if depth_channels(detector.channels):
+            raise
+        depth_mm = None
+    return Example(frame, frame.read_colour(), depth_mm, detections[frame.id])

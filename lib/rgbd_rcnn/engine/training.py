@@ -1,0 +1,147 @@
+"""The training loop."""
+
+import logging
+import signal
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rgbd_rcnn.engine.checkpoint import Checkpoints
+from rgbd_rcnn.engine.monitor import logging_to, monitoring
+from rgbd_rcnn.engine.plan import Plan, Request, plan_new, plan_resumed
+from rgbd_rcnn.engine.prefetch import prefetched
+from rgbd_rcnn.engine.run import Run
+from rgbd_rcnn.engine.samples import Samples
+from rgbd_rcnn.engine.schedule import cosine_factor
+from rgbd_rcnn.engine.stepper import Stepper
+from rgbd_rcnn.errors import InputError
+from rgbd_rcnn.layers.device import Device
+from rgbd_rcnn.nets.caffemodel import fold_box_statistics, weights_of, write_caffemodel
+from rgbd_rcnn.nets.fitting import output_layers
+from rgbd_rcnn.nets.loading import memory_needed, open_solver
+from rgbd_rcnn.progress import core_count
+
+log = logging.getLogger(__name__)
+
+MOST_WORKERS = 8
+
+
+def train(request: Request, output: Path | None, device: Device) -> Run:
+    """Trains a new run. Its folder is made only once all the inputs have been checked."""
+    if output:
+        Run(output).require_empty()
+    plan = plan_new(request)
+    run = Run(output) if output else Run.unused(Path("output", plan.model.settings.exp_dir, plan.dataset.name))
+    with tempfile.TemporaryDirectory() as scratch:
+        checkpoints = Checkpoints(run.checkpoint, Path(scratch))
+        solver = start_solver(plan, device, checkpoints.snapshot_prefix)
+        with run.locked():
+            run.require_empty()
+            plan.save(run, request)
+            _finish(run, plan, solver, checkpoints, device)
+    return run
+
+
+def resume(request: Request, output: Path, device: Device) -> Run:
+    run = Run(output)
+    run.read_record()
+    with run.locked(), tempfile.TemporaryDirectory() as scratch:
+        if run.weights.exists():
+            log.info("%s has already finished.", run.folder)
+            return run
+        plan, checkpoints = plan_resumed(run, request), Checkpoints(run.checkpoint, Path(scratch))
+        _finish(run, plan, start_solver(plan, device, checkpoints.snapshot_prefix), checkpoints, device)
+    return run
+
+
+def start_solver(plan: Plan, device: Device, snapshot_prefix: str = "") -> Any:
+    """A `caffe.Solver` with its first weights."""
+    device.activate()
+    spec = plan.runnable_solver()
+    spec.snapshot_prefix = snapshot_prefix
+    solver = open_solver(spec)
+    device.require_memory(
+        memory_needed(solver.net, blob_copies=2, weight_copies=3 if spec.type == "SGD" else 4),
+        "Lower TRAIN.SCALES and TRAIN.MAX_SIZE, set TRAIN.CROP_SIZE, lower TRAIN.BATCH_SIZE, or use a smaller net.",
+    )
+    if plan.start:
+        plan.start.initialise(solver.net, plan.training_net, plan.model.settings)
+    return solver
+
+
+def worker_count(device: Device) -> int:
+    """One worker keeps up with a CPU."""
+    return min(max(core_count() - 1, 1), MOST_WORKERS) if device.is_gpu else 1
+
+
+def _finish(run: Run, plan: Plan, solver: Any, checkpoints: Checkpoints, device: Device) -> None:
+    model = plan.model
+    with logging_to(run):
+        seconds = 0.0 if plan.start else checkpoints.restore(solver)
+        log.info(
+            "Training %s on %s, from iteration %d: %d frames, %d classes, %s, at a short side of %s. Writing to %s",
+            plan.training_net.name or "the net", device.name, solver.iter, len(plan.dataset.frames), len(model.classes),
+            "+".join(model.channels), ", ".join(map(str, model.settings.train.scales)), run.folder,
+        )  # fmt: skip
+        first_sample = solver.iter * plan.solver.iter_size
+        with prefetched(Samples(plan.dataset.frames, model), first_sample, worker_count(device)) as samples:
+            _take_steps(run, plan, Stepper(solver, samples, model.settings.rng_seed), checkpoints, seconds)
+        _save_weights(run.weights, plan, solver)
+        run.checkpoint.unlink(missing_ok=True)
+        log.info("Finished after %d iterations.", solver.iter)
+
+
+def _take_steps(run: Run, plan: Plan, stepper: Stepper, checkpoints: Checkpoints, seconds: float) -> None:
+    solver, settings = stepper.solver, plan.model.settings.train
+    began = time.monotonic() - seconds
+    share_done = plan.budget.share_done(solver.iter, seconds)
+    with monitoring(run, stepper.loss_names, solver.iter) as monitor, _stop_requests() as stops:
+        while share_done < 1:
+            if settings.schedule == "cosine":
+                solver.param.base_lr = plan.solver.base_lr * cosine_factor(share_done)
+            losses = stepper.step()
+            seconds = time.monotonic() - began
+            share_done = plan.budget.share_done(solver.iter, seconds)
+            monitor.record(solver.iter, losses, share_done, seconds)
+            stopping = bool(stops)
+            if share_done < 1 and (stopping or solver.iter % settings.snapshot_iters == 0):
+                _save_weights(run.snapshot(solver.iter), plan, solver)
+                checkpoints.save(solver, seconds)
+                log.info("Wrote snapshot to: %s", run.snapshot(solver.iter))
+                if stopping:
+                    log.info("Stopped. Continue with --output %s --resume", run.folder)
+                    raise KeyboardInterrupt
+
+
+def _save_weights(path: Path, plan: Plan, solver: Any) -> None:
+    weights, settings = weights_of(solver.net), plan.model.settings.train
+    for name, blobs in weights.items():
+        if not all(np.isfinite(values).all() for values in blobs):
+            raise InputError(
+                f"iteration {solver.iter}: the weights of {name} are not finite. Lower the solver's base_lr."
+            )
+    boxes = output_layers(plan.training_net)["bbox_pred"].name
+    weights[boxes] = fold_box_statistics(weights[boxes], settings.bbox_normalize_means, settings.bbox_normalize_stds)
+    write_caffemodel(
+        path, plan.training_net, weights, {"init": plan.strategy, "iteration": solver.iter, **plan.model.as_json()}
+    )
+
+
+@contextmanager
+def _stop_requests() -> Iterator[list[int]]:
+    """Collects Ctrl-C and SIGTERM, so that the step in hand can be finished and saved."""
+    requests: list[int] = []
+    before = {
+        number: signal.signal(number, lambda caught, _: requests.append(caught))
+        for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield requests
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

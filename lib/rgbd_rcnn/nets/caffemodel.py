@@ -1,0 +1,117 @@
+"""Stock `.caffemodel` files, read and written without Caffe's aborts.
+
+What a model needs besides its weights (channels, classes, settings) is JSON in the file's `name` field.
+"""
+
+import json
+import math
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+from google.protobuf.message import DecodeError
+
+from rgbd_rcnn.errors import InputError, blaming
+from rgbd_rcnn.files import write_atomically
+from rgbd_rcnn.layers.pycaffe import caffe_pb2
+from rgbd_rcnn.nets.prototxt import Net
+
+Weights = dict[str, list[np.ndarray]]
+"""Each layer's blobs, by layer name."""
+
+
+@dataclass(frozen=True)
+class WeightsFile:
+    source: str
+    weights: Weights
+    notes: dict[str, Any] = field(default_factory=dict)
+
+
+@cache
+def _net_message() -> Any:
+    """Caffe's schema with a blob's floats as bytes. The encoding is the same, and NumPy takes them whole."""
+    schema = descriptor_pb2.FileDescriptorProto.FromString(caffe_pb2.DESCRIPTOR.serialized_pb)
+    blob = next(message for message in schema.message_type if message.name == "BlobProto")
+    data = next(entry for entry in blob.field if entry.name == "data")
+    data.type, data.label = data.TYPE_BYTES, data.LABEL_OPTIONAL
+    data.ClearField("options")
+    pool = descriptor_pool.DescriptorPool()
+    pool.Add(schema)
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName("caffe.NetParameter"))
+
+
+def read_caffemodel(path: Path) -> WeightsFile:
+    with blaming(path):
+        content = path.read_bytes()
+    with blaming(f"{path} is not a caffemodel, or is damaged", DecodeError, ValueError, TypeError):
+        net = _net_message().FromString(content)
+        layers = [*net.layer, *(old.layer if old.HasField("layer") else old for old in net.layers)]
+        weights = {layer.name: [_as_array(blob) for blob in layer.blobs] for layer in layers if layer.blobs}
+        notes = json.loads(net.name) if net.name.startswith("{") else {}
+    if not weights:
+        raise InputError(f"{path}: holds no weights")
+    return WeightsFile(str(path), weights, notes)
+
+
+def _as_array(blob: Any) -> np.ndarray:
+    shape = blob.shape.dim if blob.HasField("shape") else (blob.num, blob.channels, blob.height, blob.width)
+    values = np.array(blob.double_data, np.float32) if blob.double_data else np.frombuffer(blob.data, "<f4")
+    return values.reshape(tuple(shape))
+
+
+def write_caffemodel(path: Path, net: Net, weights: Weights, notes: dict[str, Any]) -> None:
+    """Writes the layers of `net` that are in `weights`."""
+    saved = _net_message()(name=json.dumps(notes))
+    for layer in net.layer:
+        if layer.name in weights:
+            entry = saved.layer.add()
+            entry.ParseFromString(layer.SerializeToString())
+            for values in weights[layer.name]:
+                entry.blobs.add(shape={"dim": values.shape}, data=values.astype("<f4", copy=False).tobytes())
+    write_atomically(path, saved.SerializeToString())
+
+
+def weights_of(running: Any) -> Weights:
+    """Views of a `caffe.Net`'s weights."""
+    return {name: [blob.data for blob in blobs] for name, blobs in running.params.items()}
+
+
+def fits(values: list[np.ndarray], blobs: Any) -> bool:
+    """Old files pad every shape to four axes with ones."""
+    return len(values) == len(blobs) and all(
+        array.shape[-len(blob.shape) :] == tuple(blob.shape) and array.size == math.prod(blob.shape)
+        for array, blob in zip(values, blobs, strict=True)
+    )
+
+
+def load_weights(running: Any, given: WeightsFile, optional: frozenset[str] = frozenset()) -> None:
+    """Copies weights into a `caffe.Net`. Only the `optional` layers may be left without."""
+    if missing := [name for name in running.params if name not in given.weights and name not in optional]:
+        more = f", nor for {len(missing) - 1} more" if len(missing) > 1 else ""
+        raise InputError(f"{given.source}: has no weights for the layer {missing[0]}{more}")
+    for name, blobs in running.params.items():
+        if (values := given.weights.get(name)) is None:
+            continue
+        if not fits(values, blobs):
+            found, wanted = ([tuple(each.shape) for each in side] for side in (values, blobs))
+            raise InputError(
+                f"{given.source}: the layer {name} has weights of shape {found}, but the net needs {wanted}"
+            )
+        for array, blob in zip(values, blobs, strict=True):
+            if not np.isfinite(array).all():
+                raise InputError(f"{given.source}: the layer {name} has weights that are not finite")
+            blob.data[...] = array.reshape(tuple(blob.shape))
+
+
+def fold_box_statistics(layer: list[np.ndarray], means: tuple, stds: tuple) -> list[np.ndarray]:
+    """`bbox_pred`'s weights, made to give plain deltas where they gave normalised ones."""
+    weights, bias = layer[0].reshape(layer[1].size, -1), layer[1].ravel()
+    row_means, row_stds = (np.resize(np.float32(values), bias.size) for values in (means, stds))
+    return [weights * row_stds[:, None], bias * row_stds + row_means]
+
+
+def unfold_box_statistics(layer: list[np.ndarray], means: tuple, stds: tuple) -> list[np.ndarray]:
+    return fold_box_statistics(layer, tuple(-np.divide(means, stds)), tuple(np.divide(1, stds)))

@@ -1,0 +1,183 @@
+"""The nets that come with the package. `make models` writes their files."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rgbd_rcnn.layers.pycaffe import caffe, caffe_pb2
+from rgbd_rcnn.nets import trunks
+from rgbd_rcnn.nets.fitting import detection_net
+from rgbd_rcnn.nets.prototxt import INPUT_SCALE, LAYER_MODULE, Net, as_param_str, as_text
+from rgbd_rcnn.nets.trunks import FROZEN, L, Spec, Top, convolution, gaussian, rectified
+
+CLASSES = 21
+ANCHORS = 9
+
+THESIS_SOLVER = {
+    "base_lr": 0.001,
+    "lr_policy": "step",
+    "gamma": 0.1,
+    "stepsize": 50000,
+    "max_iter": 100000,
+    "momentum": 0.9,
+    "weight_decay": 0.0005,
+    "iter_size": 2,
+}
+ADAM_SOLVER = {
+    "type": "Adam",
+    "base_lr": 0.0004,
+    "lr_policy": "poly",
+    "power": 1,
+    "max_iter": 8000,
+    "momentum": 0.9,
+    "momentum2": 0.99,
+}
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """`landmark` is a layer that only this architecture has. `pooling` is the layer's name, top and class."""
+
+    name: str
+    landmark: str
+    trunk: Callable[[Spec, Top], Top]
+    head: Callable[[Spec, Top], Top]
+    stride: int
+    rpn_width: int
+    pooling: tuple[str, str, str]
+    pooled_size: int
+    solver: dict[str, Any]
+    head_sigma: float = 1
+
+
+ARCHITECTURES = {
+    architecture.name: architecture
+    for architecture in (
+        Architecture(
+            name="ZF",
+            landmark="norm2",
+            trunk=trunks.zf_trunk,
+            head=trunks.zf_head,
+            stride=16,
+            rpn_width=256,
+            pooling=("roi_pool_conv5", "roi_pool_conv5", "RoIPoolingLayer"),
+            pooled_size=6,
+            solver=THESIS_SOLVER,
+        ),
+        Architecture(
+            name="VGG16",
+            landmark="conv1_2",
+            trunk=trunks.vgg16_trunk,
+            head=trunks.vgg16_head,
+            stride=16,
+            rpn_width=512,
+            pooling=("roi_pool5", "pool5", "RoIPoolingLayer"),
+            pooled_size=7,
+            solver=THESIS_SOLVER,
+        ),
+        Architecture(
+            name="ResNet18",
+            landmark="res2a_branch2a",
+            trunk=trunks.resnet18_trunk,
+            head=trunks.light_head,
+            stride=8,
+            rpn_width=96,
+            pooling=("roi_align", "roi_align", "RoIAlignLayer"),
+            pooled_size=6,
+            solver=ADAM_SOLVER,
+            head_sigma=3,
+        ),
+    )
+}
+
+
+def recognise(net: Net) -> str | None:
+    """The architecture whose ImageNet weights suit this net, which may have been edited."""
+    names = {layer.name for layer in net.layer}
+    return next((name for name, architecture in ARCHITECTURES.items() if architecture.landmark in names), None)
+
+
+def training_net(architecture: Architecture) -> Net:
+    """Ren et al., "Faster R-CNN", for approximate joint training, under py-faster-rcnn's layer names."""
+    net = caffe.NetSpec()
+    net.data, net.im_info, net.gt_boxes = _python(
+        "RoIDataLayer", [], {"num_classes": CLASSES}, name="input-data", ntop=3
+    )
+    net[INPUT_SCALE] = L.Scale(net.data, bias_term=True, param=FROZEN)
+    features = architecture.trunk(net, net[INPUT_SCALE])
+    _add_proposal_net(net, features, architecture)
+    _add_classifier(net, features, architecture)
+    built = net.to_proto()
+    built.name = architecture.name
+    return built
+
+
+def _add_proposal_net(net: Spec, features: Top, architecture: Architecture) -> None:
+    stride = {"feat_stride": architecture.stride}
+    hidden = convolution(features, architecture.rpn_width, 3, name="rpn_conv/3x3", **gaussian(0.01))
+    hidden = rectified(net, "rpn/output", hidden, "rpn_relu/3x3")
+    net.rpn_cls_score = convolution(hidden, 2 * ANCHORS, 1, **gaussian(0.01))
+    net.rpn_bbox_pred = convolution(hidden, 4 * ANCHORS, 1, **gaussian(0.01))
+    net.rpn_cls_score_reshape = L.Reshape(net.rpn_cls_score, shape={"dim": [0, 2, -1, 0]})
+
+    bottoms = [net.rpn_cls_score, net.gt_boxes, net.im_info, net.data]
+    net.rpn_labels, *targets = _python("AnchorTargetLayer", bottoms, stride, name="rpn-data", ntop=4)
+    net.rpn_bbox_targets, net.rpn_bbox_inside_weights, net.rpn_bbox_outside_weights = targets
+    net.rpn_cls_loss = _softmax_loss("rpn_loss_cls", net.rpn_cls_score_reshape, net.rpn_labels)
+    net.rpn_loss_bbox = _box_loss("rpn_loss_bbox", [net.rpn_bbox_pred, *targets], sigma=3)
+
+    net.rpn_cls_prob = L.Softmax(net.rpn_cls_score_reshape)
+    net.rpn_cls_prob_reshape = L.Reshape(net.rpn_cls_prob, shape={"dim": [0, 2 * ANCHORS, -1, 0]})
+    bottoms = [net.rpn_cls_prob_reshape, net.rpn_bbox_pred, net.im_info]
+    net.rpn_rois = _python("ProposalLayer", bottoms, stride, name="proposal")
+
+
+def _add_classifier(net: Spec, features: Top, architecture: Architecture) -> None:
+    bottoms = [net.rpn_rois, net.gt_boxes]
+    net.rois, net.labels, *targets = _python(
+        "ProposalTargetLayer", bottoms, {"num_classes": CLASSES}, name="roi-data", ntop=5
+    )
+    net.bbox_targets, net.bbox_inside_weights, net.bbox_outside_weights = targets
+
+    name, top, kind = architecture.pooling
+    size = architecture.pooled_size
+    options = {"pooled_h": size, "pooled_w": size, "spatial_scale": 1 / architecture.stride}
+    net[top] = _python(kind, [features, net.rois], options, name=name)
+    hidden = architecture.head(net, net[top])
+    net.cls_score = L.InnerProduct(hidden, num_output=CLASSES, **gaussian(0.01))
+    net.bbox_pred = L.InnerProduct(hidden, num_output=4 * CLASSES, **gaussian(0.001))
+    net.loss_cls = _softmax_loss("loss_cls", net.cls_score, net.labels)
+    net.loss_bbox = _box_loss("loss_bbox", [net.bbox_pred, *targets], architecture.head_sigma)
+
+
+def _python(kind: str, bottoms: list[Top], options: dict[str, Any], **layer: Any) -> Top:
+    return L.Python(*bottoms, module=LAYER_MODULE, layer=kind, param_str=as_param_str(options), **layer)
+
+
+def _softmax_loss(name: str, scores: Top, labels: Top) -> Top:
+    rules = {"ignore_label": -1, "normalize": True}
+    return L.SoftmaxWithLoss(scores, labels, name=name, loss_weight=1, propagate_down=[True, False], loss_param=rules)
+
+
+def _box_loss(name: str, bottoms: list[Top], sigma: float) -> Top:
+    return _python("SmoothL1LossLayer", bottoms, {"sigma": sigma}, name=name, loss_weight=1)
+
+
+def model_files() -> dict[str, str]:
+    """Every file of `models/`, by its path in there."""
+    files = {}
+    for name, architecture in ARCHITECTURES.items():
+        folder, net = f"{name}/faster_rcnn_end2end", training_net(architecture)
+        solver = caffe_pb2.SolverParameter(train_net=f"models/{folder}/train.prototxt", **architecture.solver)
+        for part, message in (("solver", solver), ("train", net), ("test", detection_net(net))):
+            files[f"{folder}/{part}.prototxt"] = "# Written by `make models`. Edit a copy.\n" + as_text(message)
+    return files
+
+
+if __name__ == "__main__":
+    for relative, text in model_files().items():
+        path = Path(sys.argv[1], relative)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)

@@ -1,0 +1,169 @@
+"""Fitting a copy of a net to the data and the settings. Layers are found by what they feed, not by name."""
+
+import copy
+from dataclasses import dataclass, fields
+from typing import Any
+
+from rgbd_rcnn.layers.pycaffe import caffe_pb2
+from rgbd_rcnn.nets.prototxt import (
+    INPUT_SCALE,
+    LayerSpec,
+    Net,
+    consumer,
+    first_convolution,
+    insert_before,
+    is_ours,
+    options_of,
+    producer,
+    python_layer,
+    set_options,
+)
+from rgbd_rcnn.ops import anchors
+from rgbd_rcnn.ops.proposals import ProposalRules
+from rgbd_rcnn.ops.targets import AnchorRules, RegionRules
+from rgbd_rcnn.settings import Settings, Testing, Training
+
+
+@dataclass(frozen=True)
+class Shape:
+    """`classes` includes the background. `height` and `width` are those of the largest input."""
+
+    classes: int
+    channels: int
+    height: int = 224
+    width: int = 224
+
+
+def output_layers(net: Net) -> dict[str, LayerSpec]:
+    """The four layers whose sizes depend on the data, under their usual names. `net` trains or detects."""
+    proposal = python_layer(net, "ProposalLayer")
+    scores = producer(net, proposal.bottom[0])
+    while scores.type != "Convolution":
+        scores = producer(net, scores.bottom[0])
+    if any(is_ours(layer, "ProposalTargetLayer") for layer in net.layer):
+        class_blob, box_blob = (
+            consumer(net, top).bottom[0] for top in python_layer(net, "ProposalTargetLayer").top[1:3]
+        )
+    else:
+        class_blob, box_blob = "cls_prob", "bbox_pred"
+    classes = producer(net, class_blob)
+    while classes.type != "InnerProduct":
+        classes = producer(net, classes.bottom[0])
+    boxes = producer(net, box_blob)
+    return {
+        "rpn_cls_score": scores,
+        "rpn_bbox_pred": producer(net, proposal.bottom[1]),
+        "cls_score": classes,
+        "bbox_pred": boxes,
+    }
+
+
+def fit_training_net(net: Net, shape: Shape, settings: Settings) -> Net:
+    net = _fitted(net, shape, settings, settings.train)
+    size = {"channels": shape.channels, "height": shape.height, "width": shape.width}
+    set_options(python_layer(net, "RoIDataLayer"), num_classes=shape.classes, **size)
+    proposal = options_of(python_layer(net, "ProposalLayer"))
+    anchor_target = python_layer(net, "AnchorTargetLayer")
+    rules = _rules(AnchorRules, settings.train, "rpn_")
+    # py-faster-rcnn sets the border in the prototxt.
+    rules["allowed_border"] = rules["allowed_border"] or options_of(anchor_target).get("allowed_border", 0)
+    set_options(anchor_target, scales=proposal["scales"], ratios=proposal["ratios"], **rules)
+    set_options(
+        python_layer(net, "ProposalTargetLayer"), num_classes=shape.classes, **_rules(RegionRules, settings.train)
+    )
+    return net
+
+
+def fit_detection_net(net: Net, shape: Shape, settings: Settings) -> Net:
+    net = _fitted(net, shape, settings, settings.test)
+    inputs = [blob for layer in net.layer for blob in layer.input_param.shape]
+    for blob in (*inputs, *net.input_shape):
+        if len(blob.dim) == 4:
+            blob.dim[:] = (1, shape.channels, shape.height, shape.width)
+    return net
+
+
+def _fitted(net: Net, shape: Shape, settings: Settings, phase: Training | Testing) -> Net:
+    net = copy.deepcopy(net)
+    proposal = python_layer(net, "ProposalLayer")
+    scales = settings.anchor_scales or options_of(proposal).get("scales", anchors.SCALES)
+    ratios = settings.anchor_ratios or options_of(proposal).get("ratios", anchors.RATIOS)
+    set_options(proposal, scales=scales, ratios=ratios, **_rules(ProposalRules, phase, "rpn_"))
+    per_cell, outputs = len(scales) * len(ratios), output_layers(net)
+    producer(net, proposal.bottom[0]).reshape_param.shape.dim[1] = 2 * per_cell
+    outputs["rpn_cls_score"].convolution_param.num_output = 2 * per_cell
+    outputs["rpn_bbox_pred"].convolution_param.num_output = 4 * per_cell
+    outputs["cls_score"].inner_product_param.num_output = shape.classes
+    outputs["bbox_pred"].inner_product_param.num_output = 4 * shape.classes
+    if not any(layer.name == INPUT_SCALE for layer in net.layer):
+        _add_input_scale(net)
+    return net
+
+
+def _rules(kind: type, phase: Training | Testing, prefix: str = "") -> dict[str, Any]:
+    """The settings that are named like the fields of `kind`."""
+    return {
+        field.name: getattr(phase, prefix + field.name) for field in fields(kind) if hasattr(phase, prefix + field.name)
+    }
+
+
+def _add_input_scale(net: Net) -> None:
+    first = first_convolution(net)
+    frozen = [{"lr_mult": 0, "decay_mult": 0}] * 2
+    scale = caffe_pb2.LayerParameter(
+        name=INPUT_SCALE,
+        type="Scale",
+        bottom=first.bottom,
+        top=[INPUT_SCALE],
+        param=frozen,
+        scale_param={"bias_term": True},
+    )
+    first.bottom[:] = scale.top
+    insert_before(net, first, scale)
+
+
+def unfreeze(layer: LayerSpec) -> None:
+    for rate, param in enumerate(layer.param, 1):
+        if param.lr_mult == 0:
+            param.lr_mult = rate
+            param.ClearField("decay_mult")
+
+
+def spare_unlabelled_classes(net: Net) -> None:
+    """Changes a fitted training net, so that a frame teaches nothing against the classes that it does not label."""
+    targets = python_layer(net, "ProposalTargetLayer")
+    python_layer(net, "RoIDataLayer").top.append("labelled_classes")
+    targets.bottom.append("labelled_classes")
+    targets.top.append("cls_mask")
+    set_options(python_layer(net, "AnchorTargetLayer"), near_objects_only=True)
+    loss = consumer(net, targets.top[1])
+    masked = caffe_pb2.LayerParameter(
+        name="cls_score_masked", type="Eltwise", bottom=[loss.bottom[0], "cls_mask"], top=["cls_score_masked"]
+    )
+    loss.bottom[0] = masked.top[0]
+    insert_before(net, loss, masked)
+
+
+def detection_net(training: Net) -> Net:
+    """The net that detects with `training`'s weights: `data` and `im_info` in; `rois`, `cls_prob` and `bbox_pred` out."""
+    data, outputs = python_layer(training, "RoIDataLayer"), output_layers(training)
+    renamed = {
+        data.top[0]: "data",
+        data.top[1]: "im_info",
+        python_layer(training, "ProposalLayer").top[0]: "rois",
+        python_layer(training, "ProposalTargetLayer").top[0]: "rois",
+        outputs["bbox_pred"].top[0]: "bbox_pred",
+    }
+    net = caffe_pb2.NetParameter(name=training.name)
+    shapes = [{"dim": (1, 3, 224, 224)}, {"dim": (1, 3)}]
+    net.layer.add(name="input", type="Input", top=["data", "im_info"], input_param={"shape": shapes})
+    available = {"data", "im_info"}
+    for layer in map(copy.deepcopy, training.layer):
+        layer.bottom[:], layer.top[:] = (
+            [renamed.get(blob, blob) for blob in side] for side in (layer.bottom, layer.top)
+        )
+        if layer.bottom and available.issuperset(layer.bottom):
+            net.layer.append(layer)
+            available.update(layer.top)
+    net.layer.add(name="cls_prob", type="Softmax", bottom=outputs["cls_score"].top, top=["cls_prob"])
+    return net

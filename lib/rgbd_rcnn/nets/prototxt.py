@@ -1,0 +1,109 @@
+"""Reading, searching and writing Caffe's text files."""
+
+import copy
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+from google.protobuf import text_format
+
+from rgbd_rcnn import layers
+from rgbd_rcnn.errors import InputError, blaming
+from rgbd_rcnn.files import read_text
+from rgbd_rcnn.layers.pycaffe import caffe, caffe_pb2
+from rgbd_rcnn.shipped import locate
+
+Net = Any
+Solver = Any
+LayerSpec = Any
+
+LAYER_MODULE = "rgbd_rcnn.layers"
+INPUT_SCALE = "input_scale"
+
+
+def read_net(path: Path) -> Net:
+    net = _parse(path, caffe_pb2.NetParameter())
+    known_types, blobs = set(caffe.layer_type_list()), set(net.input)
+    if not net.layer:
+        raise InputError(f"{path}: has no `layer` entries")
+    for layer in net.layer:
+        source = f"{path}, layer {layer.name}"
+        if layer.type not in known_types:
+            raise InputError(f"{source}: Caffe has no layer type '{layer.type}'")
+        if missing := [bottom for bottom in layer.bottom if bottom not in blobs]:
+            raise InputError(f"{source}: no earlier layer has the top '{missing[0]}'")
+        if layer.python_param.module == LAYER_MODULE:
+            if layer.python_param.layer not in layers.__all__:
+                raise InputError(f"{source}: {LAYER_MODULE} has no '{layer.python_param.layer}'")
+            with blaming(f"{source}, param_str", yaml.YAMLError, ValueError, TypeError):
+                options_of(layer)
+        blobs.update(layer.top)
+    return net
+
+
+def read_solver(path: Path) -> tuple[Solver, Path]:
+    """The solver, and its net's file: from the working folder as in Caffe, else from the solver's or one above."""
+    solver = _parse(path, caffe_pb2.SolverParameter())
+    if not (named := solver.train_net or solver.net):
+        raise InputError(f"{path}: names no `train_net`")
+    for folder in (Path(), *path.absolute().parents):
+        if (folder / named).is_file():
+            return solver, folder / named
+    try:
+        return solver, locate(Path(named))
+    except InputError:
+        raise InputError(f"{path}: its net {named} does not exist") from None
+
+
+def _parse(path: Path, message: Any) -> Any:
+    with blaming(path, text_format.ParseError):
+        return text_format.Parse(read_text(path), message)
+
+
+def as_text(message: Any) -> str:
+    return text_format.MessageToString(message)
+
+
+def as_param_str(options: Mapping[str, Any]) -> str:
+    plain = {key: list(value) if isinstance(value, tuple) else value for key, value in options.items()}
+    return yaml.safe_dump(plain, default_flow_style=True, sort_keys=False, width=10**6).strip()
+
+
+def options_of(layer: LayerSpec) -> dict[str, Any]:
+    return dict(yaml.safe_load(layer.python_param.param_str) or {})
+
+
+def set_options(layer: LayerSpec, **options: Any) -> None:
+    layer.python_param.param_str = as_param_str(options_of(layer) | options)
+
+
+def python_layer(net: Net, kind: str) -> LayerSpec:
+    return _first(net, f"{kind} from {LAYER_MODULE}", lambda layer: is_ours(layer, kind))
+
+
+def is_ours(layer: LayerSpec, kind: str) -> bool:
+    return (layer.python_param.module, layer.python_param.layer) == (LAYER_MODULE, kind)
+
+
+def producer(net: Net, blob: str) -> LayerSpec:
+    return _first(net, f"layer that makes '{blob}'", lambda layer: blob in layer.top)
+
+
+def consumer(net: Net, blob: str) -> LayerSpec:
+    return _first(net, f"layer that takes '{blob}'", lambda layer: blob in layer.bottom and layer.type != "Accuracy")
+
+
+def first_convolution(net: Net) -> LayerSpec:
+    return _first(net, "Convolution layer", lambda layer: layer.type == "Convolution")
+
+
+def _first(net: Net, description: str, test: Any) -> LayerSpec:
+    for layer in net.layer:
+        if test(layer):
+            return layer
+    raise LookupError(f"the net has no {description}")
+
+
+def insert_before(net: Net, anchor: LayerSpec, layer: LayerSpec) -> None:
+    net.layer.insert(list(net.layer).index(anchor), copy.deepcopy(layer))

@@ -1,0 +1,107 @@
+"""The convolutional trunks and the fully connected heads of ZF, VGG16 and ResNet-18.
+
+A layer that has no filler must get its weights from ImageNet's, or from the surgery.
+"""
+
+from typing import Any
+
+from rgbd_rcnn.layers.pycaffe import caffe
+
+L, P = caffe.layers, caffe.params
+Top = Any
+Spec = Any
+
+TRAINED = [{"lr_mult": 1}, {"lr_mult": 2}]
+FROZEN = [{"lr_mult": 0, "decay_mult": 0}] * 2
+
+
+def gaussian(std: float) -> dict[str, Any]:
+    return {"weight_filler": {"type": "gaussian", "std": std}, "param": TRAINED}
+
+
+def xavier() -> dict[str, Any]:
+    return {"weight_filler": {"type": "xavier"}, "param": TRAINED}
+
+
+def convolution(bottom: Top, outputs: int, kernel: int, stride: int = 1, **options: Any) -> Top:
+    options.setdefault("param", TRAINED)
+    return L.Convolution(bottom, num_output=outputs, kernel_size=kernel, stride=stride, pad=kernel // 2, **options)
+
+
+def rectified(net: Spec, name: str, layer: Top, relu_name: str) -> Top:
+    net[name] = layer
+    net[relu_name] = L.ReLU(layer, in_place=True)
+    return net[relu_name]
+
+
+def zf_trunk(net: Spec, top: Top) -> Top:
+    """Zeiler and Fergus, "Visualizing and Understanding Convolutional Networks"."""
+    for stage, (outputs, kernel) in enumerate([(96, 7), (256, 5)], 1):
+        top = rectified(net, f"conv{stage}", convolution(top, outputs, kernel, 2), f"relu{stage}")
+        top = net[f"norm{stage}"] = L.LRN(
+            top, local_size=3, alpha=0.00005, beta=0.75, norm_region=P.LRN.WITHIN_CHANNEL, engine=P.LRN.CAFFE
+        )
+        top = net[f"pool{stage}"] = L.Pooling(top, pool=P.Pooling.MAX, kernel_size=3, stride=2, pad=1)
+    for stage, outputs in enumerate([384, 384, 256], 3):
+        top = rectified(net, f"conv{stage}", convolution(top, outputs, 3), f"relu{stage}")
+    return top
+
+
+def vgg16_trunk(net: Spec, top: Top) -> Top:
+    """Simonyan and Zisserman, "Very Deep Convolutional Networks for Large-Scale Image Recognition"."""
+    for stage, (outputs, depth) in enumerate([(64, 2), (128, 2), (256, 3), (512, 3), (512, 3)], 1):
+        for step in range(1, depth + 1):
+            layer = convolution(top, outputs, 3, param=FROZEN if stage <= 2 else TRAINED)
+            top = rectified(net, f"conv{stage}_{step}", layer, f"relu{stage}_{step}")
+        if stage < 5:
+            top = net[f"pool{stage}"] = L.Pooling(top, pool=P.Pooling.MAX, kernel_size=2, stride=2)
+    return top
+
+
+def resnet18_trunk(net: Spec, top: Top) -> Top:
+    """He et al., "Deep Residual Learning for Image Recognition", with batch normalisation folded in.
+
+    It runs to stride 16, and that map is brought back to stride 8, where small objects are easier to place.
+    """
+    top = rectified(net, "conv1", convolution(top, 64, 7, 2, param=FROZEN), "conv1_relu")
+    top = net["pool1"] = L.Pooling(top, pool=P.Pooling.MAX, kernel_size=3, stride=2, pad=1, round_mode=P.Pooling.FLOOR)
+    for stage, outputs in ((2, 64), (3, 128), (4, 256)):
+        top = _residual_block(net, f"res{stage}a", top, outputs, stride=1 if stage == 2 else 2)
+        top = _residual_block(net, f"res{stage}b", top, outputs, stride=1)
+    net.lateral = convolution(net.res3b_relu, 128, 1, **xavier())
+    enlarge = {"num_output": 128, "kernel_size": 2, "stride": 2, "weight_filler": {"type": "gaussian", "std": 0.06}}
+    net.top_down = L.Deconvolution(top, convolution_param=enlarge, param=TRAINED)
+    net.top_down_crop = L.Crop(net.top_down, net.lateral, propagate_down=[True, False])
+    net.features = L.Eltwise(net.lateral, net.top_down_crop)
+    return net.features
+
+
+def _residual_block(net: Spec, name: str, bottom: Top, outputs: int, stride: int) -> Top:
+    param = FROZEN if name.startswith("res2") else TRAINED
+    top = rectified(
+        net, f"{name}_branch2a", convolution(bottom, outputs, 3, stride, param=param), f"{name}_branch2a_relu"
+    )
+    top = net[f"{name}_branch2b"] = convolution(top, outputs, 3, param=param)
+    if stride > 1:
+        bottom = net[f"{name}_branch1"] = convolution(bottom, outputs, 1, stride, param=param)
+    return rectified(net, name, L.Eltwise(bottom, top), f"{name}_relu")
+
+
+def vgg16_head(net: Spec, top: Top, halved: bool = False) -> Top:
+    for stage in (6, 7):
+        top = rectified(net, f"fc{stage}", L.InnerProduct(top, num_output=4096, param=TRAINED), f"relu{stage}")
+        top = net[f"drop{stage}"] = L.Dropout(top, dropout_ratio=0.5, in_place=True)
+        if halved:
+            top = net[f"drop{stage}_scale"] = L.Power(top, scale=0.5, in_place=True)
+    return top
+
+
+def zf_head(net: Spec, top: Top) -> Top:
+    """ZF was trained with a dropout that does not rescale. Stock Caffe's dropout, halved, is the same."""
+    return vgg16_head(net, top, halved=True)
+
+
+def light_head(net: Spec, top: Top) -> Top:
+    for stage in (6, 7):
+        top = rectified(net, f"fc{stage}", L.InnerProduct(top, num_output=384, **xavier()), f"relu{stage}")
+    return top
