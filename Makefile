@@ -41,7 +41,7 @@ lint: all
 	$(BIN)/mypy
 
 gpu-check: all
-	$(BIN)/rgbd-rcnn gpu-check
+	experiments/scripts/gpu_check.sh $(BIN)/python $(PEER_PYTHON)
 
 wheel:
 	@lib/caffe-build/system-packages.sh

@@ -14,6 +14,7 @@ import matplotlib
 import numpy as np
 import pytest
 from PIL import Image
+
 from rgbd_rcnn.datasets.frame import Frame, Label
 from rgbd_rcnn.evaluation.detections import Detections
 from rgbd_rcnn.evaluation.scores import Curve, Scores

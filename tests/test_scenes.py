@@ -11,6 +11,9 @@ import cv2
 import numpy as np
 import pytest
 import trimesh
+from trimesh.exchange.ply import export_ply
+from trimesh.exchange.stl import export_stl
+
 from rgbd_rcnn.cli import main
 from rgbd_rcnn.errors import InputError
 from rgbd_rcnn.scenes import render_scenes
@@ -21,8 +24,6 @@ from rgbd_rcnn.scenes.layout import Instance, Scene
 from rgbd_rcnn.scenes.model import Model
 from rgbd_rcnn.scenes.sensor import depth_image_mm
 from rgbd_rcnn.scenes.tracing import trace
-from trimesh.exchange.ply import export_ply
-from trimesh.exchange.stl import export_stl
 
 CAMERA = {"fx": 100.0, "fy": 100.0, "cx": 49.5, "cy": 39.5, "width": 100, "height": 80}
 TINY: dict[str, Any] = {"frames": 2, "size": (64, 48)}

@@ -5,6 +5,7 @@ The Makefile and CMake run `flavour.py name|architectures|build-requirements`. s
 """
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -28,8 +29,8 @@ def usable_cards() -> list[str]:
         return []
     query = ["nvidia-smi", "--query-gpu=compute_cap,driver_version", "--format=csv,noheader"]
     answer = subprocess.run(query, capture_output=True, text=True, check=False)
-    rows = [line.split(", ") for line in answer.stdout.splitlines()] if answer.returncode == 0 else []
-    cards = {int(card.replace(".", "")) for card, driver in rows if int(driver.split(".")[0]) >= OLDEST_DRIVER}
+    rows = re.findall(r"^(\d+\.\d), (\d+)", answer.stdout, re.MULTILINE)
+    cards = {int(card.replace(".", "")) for card, driver in rows if int(driver) >= OLDEST_DRIVER}
     return [str(card) for card in sorted(cards) if card >= OLDEST_ARCHITECTURE]
 
 

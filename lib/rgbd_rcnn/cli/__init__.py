@@ -19,6 +19,7 @@ COMMANDS = {
     "surgery": "adapt ImageNet weights to other input channels",
     "prepare-depth": "pre-compute filled depth and normals",
     "render-scenes": "render labelled RGB-D scenes",
+    "doctor": "check the installation, and say how to mend it",
 }
 
 

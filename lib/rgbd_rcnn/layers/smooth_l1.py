@@ -23,7 +23,9 @@ class SmoothL1LossLayer(Layer):
     def forward(self, bottom: Blobs, top: Blobs) -> None:
         where = device.current()
         terms = tuple(where.data(blob, flat=True) for blob in each(bottom))
-        top[0].data[0] = where.smooth_l1.forward(terms, self.sigma) / bottom[0].shape[0]
+        top[0].data[0] = 0
+        where.smooth_l1.forward(terms, self.sigma, where.data(top[0]))
+        top[0].data[0] /= bottom[0].shape[0]
 
     def backward(self, top: Blobs, propagate_down: Sequence[bool], bottom: Blobs) -> None:
         if propagate_down[0]:

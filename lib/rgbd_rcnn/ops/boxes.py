@@ -40,7 +40,7 @@ def overlap(first: Box, second: Box, pixel: float) -> float:
     first_area = (first[2] - first[0] + pixel) * (first[3] - first[1] + pixel)
     second_area = (second[2] - second[0] + pixel) * (second[3] - second[1] + pixel)
     shared = width * height
-    return shared / (first_area + second_area - shared) if width > 0 and height > 0 else float32(0)
+    return shared / (first_area + second_area - shared) if min(width, height) > float32(0) else float32(0)
 
 
 @kernel

@@ -21,12 +21,12 @@ def loss_and_slope(terms: Terms, index: int, sigma: float) -> tuple[float, float
 
 
 @kernel
-def forward(terms: Terms, sigma: float) -> float:
-    """The sum over all elements."""
-    total = 0.0
+def forward(terms: Terms, sigma: float, total: np.ndarray) -> None:
+    """Adds every element's loss to `total[0]`."""
+    loss = 0.0
     for index in range(len(terms[0])):
-        total += loss_and_slope(terms, index, sigma)[0]
-    return total
+        loss += loss_and_slope(terms, index, sigma)[0]
+    total[0] += loss
 
 
 @kernel

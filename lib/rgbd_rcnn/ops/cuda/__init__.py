@@ -1,0 +1,1 @@
+"""CUDA twins of the kernels in `ops`, with the same arguments but device arrays. They share the per-element logic."""

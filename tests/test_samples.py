@@ -1,0 +1,74 @@
+"""What the data layer is fed."""
+
+import itertools
+
+import numpy as np
+import pytest
+from handmade import voc_object, write_sixd, write_voc
+from PIL import Image
+
+from rgbd_rcnn import InputError
+from rgbd_rcnn.datasets.dataset import open_dataset
+from rgbd_rcnn.datasets.known import LINEMOD_CAMERA
+from rgbd_rcnn.engine.model import Model
+from rgbd_rcnn.engine.plan import Request, plan_new
+from rgbd_rcnn.engine.prefetch import prefetched
+from rgbd_rcnn.engine.samples import Samples
+from rgbd_rcnn.engine.stepper import Stepper
+from rgbd_rcnn.engine.training import start_solver
+from rgbd_rcnn.layers.device import Device
+from rgbd_rcnn.settings import Settings
+from rgbd_rcnn.shipped import CONFIGS
+
+
+def samples_of(root, channels=("rgb", "filled"), **train):
+    dataset = open_dataset(root)
+    settings = Settings().changed({"DEPTH_RANGE": [500, 1000], "TRAIN": {"SCALES": 96, **train}})
+    return Samples(dataset.frames, Model(dataset.classes, channels, settings))
+
+
+def test_an_epoch_has_each_frame_plain_and_mirrored(tmp_path):
+    samples = samples_of(write_voc(tmp_path))
+    seen = {(samples[number].source[-5], *samples[number].blobs[2][0].tolist()) for number in range(8)}
+    assert seen == {(stem, *box, 1) for stem in "abcd" for box in ((20, 10, 58, 38), (68, 10, 106, 38))}
+    assert samples[0].blobs[0].shape == (1, 4, 96, 128) and samples[0].blobs[1].tolist() == [[96, 128, 2]]
+
+
+def test_boxes_follow_the_picture_through_flips_zooms_and_crops(tmp_path):
+    picture = np.zeros((48, 64, 3), np.uint8)
+    picture[5:20, 10:30] = 255
+    Image.fromarray(picture).save(write_voc(tmp_path, {"a": voc_object()}) / "JPEGImages/a.png")
+    samples = samples_of(tmp_path, ("gray",), CROP_SIZE=80, ZOOM=[0.6, 1.5])
+    with_boxes = [sample.blobs for sample in map(samples.__getitem__, range(40)) if len(sample.blobs[2])]
+    assert len(with_boxes) > 30
+    for data, _, gt_boxes, _ in with_boxes:
+        rows, columns = np.nonzero(data[0, 0] > 0.01)
+        np.testing.assert_allclose(gt_boxes[0, :4], [columns.min(), rows.min(), columns.max(), rows.max()], atol=2.6)
+        assert data.shape == (1, 1, 80, 80)
+
+
+@pytest.mark.parametrize("workers", [1, 3])
+def test_workers_give_the_same_samples_in_order(tmp_path, workers):
+    samples = samples_of(write_voc(tmp_path), ZOOM=[0.7, 1.3], COLOUR_JITTER=0.3)
+    with prefetched(samples, 5, workers) as stream:
+        for number, sample in enumerate(itertools.islice(stream, 14), 5):
+            assert all(np.array_equal(a, b) for a, b in zip(sample.blobs, samples[number].blobs, strict=True))
+
+
+def test_a_workers_error_reaches_the_trainer(tmp_path):
+    samples = samples_of(write_voc(tmp_path))
+    (tmp_path / "JPEGImages/c.jpg").unlink()
+    with prefetched(samples, 0, 1) as stream, pytest.raises(InputError, match=r"c\.jpg: No such file"):
+        list(itertools.islice(stream, 8))
+
+
+@pytest.mark.parametrize(("config", "spared"), [(None, True), (CONFIGS / "thesis.yml", False)])
+def test_only_our_recipe_spares_linemods_unlabelled_classes(tmp_path, config, spared):
+    for scene in (1, 2):
+        write_sixd(tmp_path, {"cam_K": LINEMOD_CAMERA.ravel().tolist()}, "test", scene, scene)
+    plan = plan_new(Request(str(tmp_path), config=config, overrides=["TRAIN.SCALES", "200"], strategy=4))
+    solver, sample = start_solver(plan, Device()), Samples(plan.dataset.frames, plan.model)[0]
+    Stepper(solver, iter([sample]), 0).step()
+    unlabelled = 3 - int(sample.blobs[2][0, 4])
+    on_background = solver.net.blobs["cls_score"].diff[solver.net.blobs["labels"].data == 0]
+    assert on_background[:, 0].all() and on_background[:, unlabelled].any() != spared
