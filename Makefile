@@ -2,6 +2,7 @@
 
 PYTHON ?= python3
 VENV ?= .venv
+DIST ?= dist
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check
 FLAVOUR_SCRIPT := $(PYTHON) -B lib/caffe-build/flavour.py
@@ -46,7 +47,7 @@ gpu-check: all
 wheel:
 	@lib/caffe-build/system-packages.sh
 	$(PYTHON) -m venv --clear build/wheel-environment
-	$(CHOICE) build/wheel-environment/bin/python -m pip wheel --no-deps --wheel-dir dist .
+	$(CHOICE) build/wheel-environment/bin/python -m pip wheel --no-deps --wheel-dir $(DIST) .
 
 models: all
 	$(BIN)/python -m rgbd_rcnn.nets.catalogue models

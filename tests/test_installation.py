@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from rgbd_rcnn.cli import main
 from rgbd_rcnn.layers.pycaffe import caffe
 
 BUILD = Path(__file__).parents[1] / "lib/caffe-build"
@@ -59,8 +60,13 @@ def test_doctor_takes_a_step(command):
     assert "OpenBLAS" in printed and "took one step on the CPU" in printed and "BROKEN" not in printed
 
 
-def test_doctor_names_a_missing_library(tmp_path):
-    (tmp_path / "caffe.py").write_text("raise ImportError('libcudnn.so.9: cannot open shared object file')")
-    command = [sys.executable, "-m", "rgbd_rcnn", "doctor"]
-    done = subprocess.run(command, env=os.environ | {"PYTHONPATH": str(tmp_path)}, capture_output=True, text=True)
-    assert done.returncode == 1 and "pip install --force-reinstall nvidia-cudnn-cu13" in done.stdout
+def test_doctor_names_a_missing_library(monkeypatch, capsys):
+    class BrokenLibrary:
+        def find_spec(self, name, *_):
+            if name == "caffe":
+                raise ImportError("libcudnn.so.9: cannot open shared object file")
+
+    monkeypatch.setattr(sys, "meta_path", [BrokenLibrary(), *sys.meta_path])
+    for name in ("caffe", "rgbd_rcnn.layers.pycaffe"):
+        monkeypatch.delitem(sys.modules, name)
+    assert main(["doctor"]) == 1 and "pip install --force-reinstall nvidia-cudnn-cu13" in capsys.readouterr().out

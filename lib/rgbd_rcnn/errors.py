@@ -11,11 +11,12 @@ class InputError(ValueError):
 @contextmanager
 def blaming(source: object, *causes: type[Exception]) -> Iterator[None]:
     """Turn an `OSError`, or one of `causes`, into an `InputError` that starts with `source`."""
+    expected = (OSError, *causes)
     try:
         yield
     except InputError:
         raise
-    except (OSError, *causes) as error:
+    except expected as error:
         if isinstance(error, KeyError):
             cause = f"{error} is missing"
         else:

@@ -15,7 +15,7 @@ from rgbd_rcnn.files import read_yaml
 def _as_sequence(value: object) -> object:
     """Accepts `600`, and Python's `(600,)` as py-faster-rcnn's users type it, beside `[600]`."""
     if isinstance(value, str) and value != "auto":
-        return [part for part in value.strip("()[] ").replace(",", " ").split()]
+        return value.strip("()[] ").replace(",", " ").split()
     return [value] if isinstance(value, int | float) else value
 
 

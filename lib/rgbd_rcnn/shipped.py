@@ -1,4 +1,4 @@
-"""The nets and configs that come with the package. In a checkout they are links to `models/` and `experiments/cfgs/`."""
+"""The package's own nets and configs. In a checkout they are links to `models/` and `experiments/cfgs/`."""
 
 from pathlib import Path
 

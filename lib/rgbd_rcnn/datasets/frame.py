@@ -86,5 +86,5 @@ def checked_objects(
         if not (-np.inf < x1 < x2 < np.inf and -np.inf < y1 < y2 < np.inf):
             raise InputError(f"{source}: the box of '{label}' is inverted, empty or not a number")
     boxes = clip(np.reshape([edges for _, edges, _ in objects], (-1, 4)).astype(np.float64), *size)
-    kept = np.flatnonzero(areas(boxes) > 0)
+    kept = np.flatnonzero(areas(boxes) > 0).tolist()
     return boxes[kept], tuple(objects[row][0] for row in kept), np.array([objects[row][2] for row in kept], bool)

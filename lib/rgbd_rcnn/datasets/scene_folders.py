@@ -85,7 +85,7 @@ class Scene(ABC):
         with blaming(source, KeyError, TypeError, ValueError):
             objects = checked_objects(self.objects(image_id), size, source)
         paths = self._colour_paths[image_id], self._depth_paths.get(image_id)
-        return Frame((int(self.folder.name), image_id), *paths, mm_per_unit, camera, *size, *objects)
+        return Frame((int(self.folder.name), image_id), *paths, mm_per_unit, camera, size[0], size[1], *objects)
 
 
 class SixdScene(Scene):

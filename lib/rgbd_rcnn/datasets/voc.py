@@ -37,7 +37,7 @@ def _frame(labels: Path, colour: Path | None, depth: Path | None, camera: np.nda
         if all(stated) and stated != size:
             raise ValueError("its boxes are for a {}×{} picture, but {} is {}×{}".format(*stated, colour.name, *size))
         objects = checked_objects([_object(element) for element in annotation.findall("object")], size, labels)
-    return Frame((None, labels.stem), colour, depth, None, camera, *size, *objects)
+    return Frame((None, labels.stem), colour, depth, None, camera, size[0], size[1], *objects)
 
 
 def _object(element: ElementTree.Element) -> tuple[str, tuple[float, ...], bool]:

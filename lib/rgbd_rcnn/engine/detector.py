@@ -67,7 +67,11 @@ class Detector:
         settings = trained.settings.overridden(config and shipped.locate(config), overrides)
         model = Model(trained.classes, trained.channels, keep_fitted(settings, trained.settings))
 
-        if (net_path := shipped.locate(prototxt) if prototxt else run and run.detection_net) is None:
+        if prototxt:
+            net_path = shipped.locate(prototxt)
+        elif run:
+            net_path = run.detection_net
+        else:
             raise InputError(f"{path}: is not in a run folder, so name its test.prototxt with --def")
         side = min(int(model.settings.test.scales[0]), model.settings.test.max_size)
         with blaming(net_path, LookupError, TypeError):

@@ -109,7 +109,7 @@ def load_weights(running: Any, given: WeightsFile, optional: frozenset[str] = fr
 def fold_box_statistics(layer: list[np.ndarray], means: tuple, stds: tuple) -> list[np.ndarray]:
     """`bbox_pred`'s weights, made to give plain deltas where they gave normalised ones."""
     weights, bias = layer[0].reshape(layer[1].size, -1), layer[1].ravel()
-    row_means, row_stds = (np.resize(np.float32(values), bias.size) for values in (means, stds))
+    row_means, row_stds = (np.resize(np.array(values, np.float32), bias.size) for values in (means, stds))
     return [weights * row_stds[:, None], bias * row_stds + row_means]
 
 

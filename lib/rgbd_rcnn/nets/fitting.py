@@ -145,7 +145,7 @@ def spare_unlabelled_classes(net: Net) -> None:
 
 
 def detection_net(training: Net) -> Net:
-    """The net that detects with `training`'s weights: `data` and `im_info` in; `rois`, `cls_prob` and `bbox_pred` out."""
+    """The net that detects with these layers: `data` and `im_info` in; `rois`, `cls_prob` and `bbox_pred` out."""
     data, outputs = python_layer(training, "RoIDataLayer"), output_layers(training)
     renamed = {
         data.top[0]: "data",

@@ -26,7 +26,7 @@ Tensors = Mapping[str, np.ndarray]
 
 
 def load_pretrained(architecture: str | None, source: str | None, first_layer: str) -> WeightsFile:
-    """`source` is a caffemodel, a safetensors file or a Hugging Face name; by default, the architecture's ImageNet's."""
+    """`source` is a caffemodel, a safetensors file or a Hugging Face name; by default, ImageNet's weights."""
     source = source or _default_source(architecture)
     path = Path(source).expanduser()
     if not path.exists() and source.count("/") == 1 and path.suffix not in (".caffemodel", ".safetensors"):

@@ -26,7 +26,7 @@ def clear(values: Any) -> None:
 
 
 @element
-def place_of(index: int, shape: tuple) -> tuple[int, int, int, int]:
+def place_of(index: int, shape: tuple) -> tuple:
     """The four indices of an array's `index`th element."""
     # Division of 32-bit unsigned numbers is many times faster on a GPU than Python's, of signed 64-bit ones.
     rest, last = divmod(np.uint32(index), np.uint32(shape[3]))

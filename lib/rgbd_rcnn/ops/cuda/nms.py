@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from numba import cuda, float32, int32, uint64
 
 from rgbd_rcnn.ops.boxes import box_at, overlap
@@ -25,7 +26,7 @@ class Suppressor:
         `survivors` is filled as far as they go. A negative score ends either list.
         """
         words = -(-count // BITS)
-        clash_kernel[(words, words), BITS](boxes, count, threshold, self._clashes)
+        clash_kernel[(words, words), BITS](boxes, count, np.float32(threshold), self._clashes)
         walk_kernel[1, WALKERS](boxes, count, self._clashes, self._removed, survivors)
 
 

@@ -28,7 +28,7 @@ class Proposer:
             self._sorted, self._survivors = (cuda.device_array((rows, 5), np.float32) for rows in (before, after))
         launch(decode_kernel, count, self._device_anchors, maps, rules.bounds(im_info), self._candidates)
         launch(sort_kernel, count, self._candidates, self._sorted)
-        self._suppress(self._sorted, before, np.float32(rules.nms_thresh), self._survivors)
+        self._suppress(self._sorted, before, rules.nms_thresh, self._survivors)
         survivors = self._survivors.copy_to_host()
         return survivors[survivors[:, 4] >= 0]
 
