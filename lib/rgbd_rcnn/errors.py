@@ -11,7 +11,7 @@ class InputError(ValueError):
 @contextmanager
 def blaming(source: object, *causes: type[Exception]) -> Iterator[None]:
     """Turn an `OSError`, or one of `causes`, into an `InputError` that starts with `source`."""
-    expected = (OSError, *causes)
+    expected: tuple[type[Exception], ...] = (OSError, *causes)
     try:
         yield
     except InputError:

@@ -84,8 +84,8 @@ class Scene(ABC):
         size = picture_size(self._colour_paths[image_id])
         with blaming(source, KeyError, TypeError, ValueError):
             objects = checked_objects(self.objects(image_id), size, source)
-        paths = self._colour_paths[image_id], self._depth_paths.get(image_id)
-        return Frame((int(self.folder.name), image_id), *paths, mm_per_unit, camera, size[0], size[1], *objects)
+        colour, depth = self._colour_paths[image_id], self._depth_paths.get(image_id)
+        return Frame((int(self.folder.name), image_id), colour, depth, mm_per_unit, camera, size[0], size[1], *objects)
 
 
 class SixdScene(Scene):
