@@ -92,7 +92,8 @@ def vgg16_head(net: Spec, top: Top, halved: bool = False) -> Top:
         top = rectified(net, f"fc{stage}", L.InnerProduct(top, num_output=4096, param=TRAINED), f"relu{stage}")
         top = net[f"drop{stage}"] = L.Dropout(top, dropout_ratio=0.5, in_place=True)
         if halved:
-            top = net[f"drop{stage}_scale"] = L.Power(top, scale=0.5, in_place=True)
+            # Not in place: Power's backward pass overwrites the gradient before it reads it.
+            top = net[f"drop{stage}_scale"] = L.Power(top, scale=0.5)
     return top
 
 
