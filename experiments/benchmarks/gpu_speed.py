@@ -3,13 +3,14 @@
 import argparse
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
+
+from table import cell
 
 from rgbd_rcnn.datasets.prepared import load_planes
 from rgbd_rcnn.depth.stack import stack
@@ -39,9 +40,10 @@ def milliseconds(work: Callable[[], object], images: int = 1) -> list[float]:
     return rounds[1:]
 
 
-def plan_for(net: str, scenes: Path) -> Plan:
+def plan_for(net: str, scenes: Path, overrides: Sequence[str] = ()) -> Plan:
     solver = MODELS / net / "faster_rcnn_end2end/solver.prototxt"
-    return plan_new(Request(str(scenes), solver, config=CONFIGS / "thesis.yml", channels="rgb+filled", strategy=4))
+    config = CONFIGS / "thesis.yml"
+    return plan_new(Request(str(scenes), solver, config=config, overrides=overrides, channels="rgb+filled", strategy=4))
 
 
 def time_ours(plan: Plan, device: Device) -> dict[str, list[float]]:
@@ -67,10 +69,6 @@ def time_peer(python: str, plan: Plan, gpu: int) -> dict[str, list[float]]:
         json.dumps(job | {"rounds": ROUNDS, "calls": CALLS}),
     ]
     return json.loads(subprocess.check_output(command))
-
-
-def cell(rounds: list[float] | None) -> str:
-    return f"{statistics.median(rounds):.1f} ({min(rounds):.1f} to {max(rounds):.1f})" if rounds else ""
 
 
 def main() -> None:
