@@ -44,6 +44,17 @@ lint: all
 gpu-check: all
 	experiments/scripts/gpu_check.sh $(BIN)/python $(PEER_PYTHON)
 
+# make bench [BENCH="--rows fill scoring"] [PEERS=build/peers]
+PEERS ?= build/peers
+.PHONY: bench
+bench: all $(PEERS)/installed
+	@$(BIN)/python experiments/benchmarks/bench.py --peer-python $(PEERS)/bin/python $(BENCH)
+
+$(PEERS)/installed: experiments/benchmarks/requirements.txt
+	test -x $(PEERS)/bin/pip || $(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/python -m pip --disable-pip-version-check install --quiet --requirement $<
+	touch $@
+
 wheel:
 	@lib/caffe-build/system-packages.sh
 	$(PYTHON) -m venv --clear build/wheel-environment

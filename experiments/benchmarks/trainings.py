@@ -1,0 +1,104 @@
+"""Training each detector for a fixed time, and scoring it. What has finished is kept, and is not done again."""
+
+import json
+import logging
+import shutil
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from inputs import write_listing
+from machine import HAS_BFLOAT16
+from sides import Launcher, Side
+
+from rgbd_rcnn.datasets.dataset import Dataset
+from rgbd_rcnn.evaluation.detections import Detections
+from rgbd_rcnn.evaluation.thesis import score
+from rgbd_rcnn.files import file_digest, read_json, write_atomically
+
+log = logging.getLogger(__name__)
+
+OURS, TORCHVISION, YOLO = "our_sides", "torchvision_peer", "yolo_peer"
+BEST_PRECISION = "bfloat16" if HAS_BFLOAT16 else "float32"
+
+
+@dataclass(frozen=True)
+class Training:
+    """`module` is `OURS`, `TORCHVISION` or `YOLO`."""
+
+    module: str
+    minutes: float
+    seed: int
+
+
+class Trainings:
+    """The trainings on one data set, in a folder that is named after its frames and boxes."""
+
+    def __init__(
+        self, train: Dataset, test: Dataset, output: Path, launcher: Launcher, python: Path, yolo_weights: Path | None
+    ) -> None:
+        self.train, self.test = train, test
+        self._launcher, self._peer_python, self._yolo_weights = launcher, python, yolo_weights
+        self._train_listing, self._test_listing = write_listing(train, output), write_listing(test, output)
+
+    def title(self, module: str) -> str:
+        return {
+            OURS: "rgbd-rcnn, default recipe, from ImageNet",
+            TORCHVISION: "torchvision Faster R-CNN, ResNet-18 with FPN, from ImageNet",
+            YOLO: f"YOLO11n, from {f'COCO ({self._yolo_weights.name})' if self._yolo_weights else 'random weights'}",
+        }[module]
+
+    def trained(self, training: Training) -> dict[str, Any]:
+        """The training's `runtime`, and its peak memory in `megabytes`."""
+        return kept(self._folder(training) / "training.json", lambda: self._train(training))
+
+    def scored(self, training: Training) -> dict[str, Any]:
+        """The `mAP` on the test frames, and the `runtime` that detected."""
+        return kept(self._folder(training) / f"score-{self._test_listing.name}", lambda: self._score(training))
+
+    def detecting(self, training: Training, openvino: bool = False) -> Side:
+        self.trained(training)
+        job = {"test": self.test.source, "listing": self._test_listing, "classes": self.train.classes}
+        return self._side(training, "detect", job | {"openvino": openvino})
+
+    def _folder(self, training: Training) -> Path:
+        start = f"-{file_digest(self._yolo_weights)[:8]}" if training.module == YOLO and self._yolo_weights else ""
+        name = {OURS: "ours", TORCHVISION: "torchvision", YOLO: "yolo"}[training.module]
+        return self._train_listing.with_suffix("") / f"{name}{start}-{training.minutes:g}min-seed{training.seed}"
+
+    def _side(self, training: Training, function: str, job: dict[str, Any]) -> Side:
+        job = job | {"model": self._folder(training), "precision": BEST_PRECISION}
+        python = sys.executable if training.module == OURS else self._peer_python
+        return Side(self.title(training.module), f"{training.module}.{function}", job, python)
+
+    def _train(self, training: Training) -> dict[str, Any]:
+        """A training that was stopped starts afresh, so that every side has its minutes in one piece."""
+        folder, minutes, seed = self._folder(training), training.minutes, training.seed
+        log.info("Training %s", folder)
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        if training.module == OURS:
+            flags = ["--cpu", "--imdb", self.train.source, "--minutes", minutes, "--seed", seed, "--output", folder]
+            megabytes = self._launcher.finish(self.title(OURS), [sys.executable, "-m", "rgbd_rcnn", "train", *flags])
+            return {"runtime": "Caffe, float32", "megabytes": megabytes}
+        job = {"listing": self._train_listing, "minutes": minutes, "seed": seed, "weights": self._yolo_weights}
+        megabytes = self._launcher.finish_side(self._side(training, "train", job))
+        precision = BEST_PRECISION if training.module == TORCHVISION else "float32"
+        return {"runtime": f"PyTorch, {precision}", "megabytes": megabytes}
+
+    def _score(self, training: Training) -> dict[str, Any]:
+        answer = self._launcher.ask("apply", self.detecting(training))
+        detections = {
+            frame.id: Detections(np.reshape(found["boxes"], (-1, 4)), np.array(found["scores"]), found["labels"])
+            for frame, found in zip(self.test.frames, answer["outputs"], strict=True)
+        }
+        return {"runtime": answer["runtime"], "mAP": score(self.test.frames, detections).mean_average_precision}
+
+
+def kept(path: Path, compute: Callable[[], Any]) -> Any:
+    if not path.exists():
+        write_atomically(path, json.dumps(compute()))
+    return read_json(path)
