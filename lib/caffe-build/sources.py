@@ -39,8 +39,9 @@ def apt_mirrors() -> list[str]:
 
 def unpack(archive: Path, folder: Path) -> Path:
     """The source's root: the distributions' archive has no top-level folder, and GitHub's has one."""
-    with tarfile.open(archive) as opened:
-        opened.extractall(folder, filter="data")
+    # GNU tar keeps every member inside the folder, which `tarfile` cannot in Debian 12's Python.
+    folder.mkdir()
+    subprocess.run(["tar", "--extract", "--no-same-owner", "--file", archive, "--directory", folder], check=True)
     entries = list(folder.iterdir())
     return entries[0] if len(entries) == 1 else folder
 

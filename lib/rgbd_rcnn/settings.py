@@ -97,6 +97,7 @@ class Settings(_Group):
     depth_range: Range | Literal["auto", "thesis"] = "auto"
     anchor_scales: Positives | Literal["auto"] | None = None
     anchor_ratios: Positives | None = None
+    stock_layers: bool = False
     train: Training = Training()
     test: Testing = Testing()
 

@@ -12,11 +12,15 @@ TLESS_RANGES_MM = {("train_primesense", 400, 400): (450.0, 850.0), ("test_primes
 
 
 def is_linemod(frames: Sequence[Frame]) -> bool:
-    """LINEMOD's real scene N labels object N alone, although other objects are in view."""
+    """LINEMOD's real scene N labels object N alone, although other objects are in view.
+
+    Some copies label the others in scene 2. That scene on its own, fully labelled, is LM-O.
+    """
+    several_scenes = len({frame.id[0] for frame in frames}) > 1
     return all(
         frame.camera is not None
         and np.allclose(frame.camera, LINEMOD_CAMERA, atol=0.01)
-        and set(frame.labels) <= {frame.id[0]}
+        and (set(frame.labels) <= {frame.id[0]} or (several_scenes and frame.id[0] == 2))
         and _split(frame).startswith("test")
         for frame in frames
     )

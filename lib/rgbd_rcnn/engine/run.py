@@ -29,6 +29,7 @@ class Run:
     solver = property(lambda self: self.folder / "solver.prototxt")
     training_net = property(lambda self: self.folder / "train.prototxt")
     detection_net = property(lambda self: self.folder / "test.prototxt")
+    fast_net = property(lambda self: self.folder / "train_fast.prototxt")
     log = property(lambda self: self.folder / "train.log")
     losses = property(lambda self: self.folder / "losses.csv")
     frames = property(lambda self: self.folder / "frames.txt")

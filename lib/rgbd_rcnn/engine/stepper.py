@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,9 @@ import numpy as np
 from rgbd_rcnn.engine.samples import Sample
 from rgbd_rcnn.errors import InputError
 from rgbd_rcnn.layers import AnchorTargetLayer, ProposalTargetLayer, RoIDataLayer, device
+from rgbd_rcnn.layers.fast import FastLayer
 from rgbd_rcnn.layers.pycaffe import caffe
+from rgbd_rcnn.ops.cpu.products import one_blas_thread
 
 _TARGETS = 2
 
@@ -25,6 +28,7 @@ class Stepper:
             layer for layer in net.layers if isinstance(layer, AnchorTargetLayer | ProposalTargetLayer)
         ]
         self._data_layer = next(layer for layer in net.layers if isinstance(layer, RoIDataLayer))
+        self._threading = one_blas_thread if any(isinstance(layer, FastLayer) for layer in net.layers) else nullcontext
         self._source: str | None = None
         self._losses: list[list[float]] = []
 
@@ -45,7 +49,8 @@ class Stepper:
         # Caffe holds its layers out of the garbage collector's sight, so a lasting link back here would leak the net.
         self._data_layer.next_sample = lambda: self._next_sample(iteration)
         try:
-            self.solver.step(1)
+            with self._threading():
+                self.solver.step(1)
         finally:
             del self._data_layer.next_sample
         self._read_losses(iteration)

@@ -20,10 +20,13 @@ from rgbd_rcnn.engine.samples import Samples
 from rgbd_rcnn.engine.schedule import cosine_factor
 from rgbd_rcnn.engine.stepper import Stepper
 from rgbd_rcnn.errors import InputError
+from rgbd_rcnn.files import write_atomically
 from rgbd_rcnn.layers.device import Device
 from rgbd_rcnn.nets.caffemodel import fold_box_statistics, weights_of, write_caffemodel
 from rgbd_rcnn.nets.fitting import output_layers
 from rgbd_rcnn.nets.loading import memory_needed, open_solver
+from rgbd_rcnn.nets.prototxt import as_text
+from rgbd_rcnn.nets.quickening import quickened
 from rgbd_rcnn.progress import core_count
 
 log = logging.getLogger(__name__)
@@ -60,7 +63,7 @@ def resume(request: Request, output: Path, device: Device) -> Run:
 
 
 def start_solver(plan: Plan, device: Device, snapshot_prefix: str = "") -> Any:
-    """A `caffe.Solver` with its first weights."""
+    """A `caffe.Solver` with its first weights. If it runs quicker layers than the plan's, `fast_net` is its net."""
     device.activate()
     spec = plan.runnable_solver()
     spec.snapshot_prefix = snapshot_prefix
@@ -71,6 +74,13 @@ def start_solver(plan: Plan, device: Device, snapshot_prefix: str = "") -> Any:
     )
     if plan.start:
         plan.start.initialise(solver.net, plan.training_net, plan.model.settings)
+    shapes = {name: tuple(blob.shape) for name, blob in solver.net.blobs.items()}
+    fast_net = None if device.is_gpu or plan.model.settings.stock_layers else quickened(plan.training_net, shapes)
+    if fast_net:
+        spec.train_net_param.CopyFrom(fast_net)
+        stock, solver = solver, open_solver(spec)
+        solver.net.share_with(stock.net)
+    solver.fast_net = fast_net
     return solver
 
 
@@ -81,6 +91,8 @@ def worker_count(device: Device) -> int:
 
 def _finish(run: Run, plan: Plan, solver: Any, checkpoints: Checkpoints, device: Device) -> None:
     model = plan.model
+    if solver.fast_net:
+        write_atomically(run.fast_net, as_text(solver.fast_net))
     with logging_to(run):
         seconds = 0.0 if plan.start else checkpoints.restore(solver)
         log.info(

@@ -68,9 +68,10 @@ def fit_training_net(net: Net, shape: Shape, settings: Settings) -> Net:
     # py-faster-rcnn sets the border in the prototxt.
     rules["allowed_border"] = rules["allowed_border"] or options_of(anchor_target).get("allowed_border", 0)
     set_options(anchor_target, scales=proposal["scales"], ratios=proposal["ratios"], **rules)
-    set_options(
-        python_layer(net, "ProposalTargetLayer"), num_classes=shape.classes, **_rules(RegionRules, settings.train)
-    )
+    region_target = python_layer(net, "ProposalTargetLayer")
+    set_options(region_target, num_classes=shape.classes, **_rules(RegionRules, settings.train))
+    for layer in (anchor_target, python_layer(net, "ProposalLayer")):
+        layer.propagate_down[:] = [False] * len(layer.bottom)
     return net
 
 

@@ -71,7 +71,7 @@ def resnet18_trunk(net: Spec, top: Top) -> Top:
     net.lateral = convolution(net.res3b_relu, 128, 1, **xavier())
     enlarge = {"num_output": 128, "kernel_size": 2, "stride": 2, "weight_filler": {"type": "gaussian", "std": 0.06}}
     net.top_down = L.Deconvolution(top, convolution_param=enlarge, param=TRAINED)
-    net.top_down_crop = L.Crop(net.top_down, net.lateral, propagate_down=[True, False])
+    net.top_down_crop = L.Crop(net.top_down, net.lateral, axis=1, propagate_down=[True, False])
     net.features = L.Eltwise(net.lateral, net.top_down_crop)
     return net.features
 
