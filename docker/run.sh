@@ -1,6 +1,6 @@
 #!/bin/sh
 # Runs a command in an image as the calling user, with the checkout's data/ and output/ mounted.
-# Usage: docker/run.sh cuda|cpu [COMMAND...]. The image is built, or brought up to date, first.
+# Usage: [REBUILD=1] docker/run.sh cuda|cpu [COMMAND...]. The image is built if it is missing, or on request.
 set -eu
 cd "$(dirname "$0")/.."
 case "${1:-}" in
@@ -13,7 +13,9 @@ shift
 terminal=""
 [ ! -t 0 ] || terminal=--tty
 
-docker build --file "$file" --tag "$image" .
+if [ -n "${REBUILD:-}" ] || [ -z "$(docker images --quiet "$image")" ]; then
+    docker build --file "$file" --tag "$image" .
+fi
 # Docker would make a missing folder as root.
 mkdir -p data output
 exec docker run --rm --interactive --shm-size=1g ${terminal:+"$terminal"} ${cards:+"$cards"} --user "$(id -u):$(id -g)" \

@@ -11,6 +11,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from rgbd_rcnn.errors import InputError, blaming
 from rgbd_rcnn.files import read_yaml
 
+LEAST_FAR_MM = 20
+
 
 def _as_sequence(value: object) -> object:
     """Accepts `600`, and Python's `(600,)` as py-faster-rcnn's users type it, beside `[600]`."""
@@ -102,9 +104,13 @@ class Settings(_Group):
     test: Testing = Testing()
 
     @model_validator(mode="after")
-    def _depth_range_has_width(self) -> "Settings":
-        if isinstance(self.depth_range, tuple) and self.depth_range[0] == self.depth_range[1]:
-            raise ValueError("DEPTH_RANGE needs two different distances")
+    def _depth_range_is_usable(self) -> "Settings":
+        if isinstance(self.depth_range, tuple):
+            near, far = self.depth_range
+            if near == far:
+                raise ValueError("DEPTH_RANGE needs two different distances")
+            if far < LEAST_FAR_MM:
+                raise ValueError(f"DEPTH_RANGE is in millimetres, so it cannot end at {far:g}")
         return self
 
     def as_json(self) -> dict[str, Any]:
@@ -140,7 +146,7 @@ class Settings(_Group):
 def _explain(problem: Mapping[str, Any]) -> str:
     if problem["type"] != "extra_forbidden":
         key = ".".join(part for part in problem["loc"] if isinstance(part, str) and part.isupper())
-        return f"{key} cannot be {problem['input']!r}: {problem['msg']}" if key else problem["msg"]
+        return f"{key} cannot be {problem['input']!r}: {problem['msg']}" if key else problem["msg"].removeprefix("Value error, ")
     key = ".".join(map(str, problem["loc"]))
     defaults = Settings().as_json()
     known = [*defaults, *(f"{group}.{name}" for group in ("TRAIN", "TEST") for name in defaults[group])]

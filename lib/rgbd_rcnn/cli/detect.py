@@ -13,7 +13,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--camera", type=Path, metavar="FILE", help="intrinsics: nine numbers, camera.json or camera.yml"
     )
-    parser.add_argument("--threshold", type=float, metavar="SCORE", help="default: 0.5, or with --json all detections")
+    parser.add_argument("--threshold", type=flags.fraction, metavar="SCORE", help="default: 0.5, or with --json all detections")
     parser.add_argument("--output", type=Path, metavar="PICTURE", help="draw the detections into this .png or .jpg")
     flags.add_json(parser)
 
@@ -32,8 +32,9 @@ def run(args: Namespace) -> None:
         raise InputError(f"{args.output}: is one of the inputs. Choose another --output.")
     colour, depth_mm, camera = read_colour(args.colour), None, None
     if args.depth:
-        camera, mm_per_unit = stated_camera(args.depth, args.camera)
-        depth_mm = read_depth(args.depth, mm_per_unit, (colour.shape[1], colour.shape[0]))
+        size = colour.shape[1], colour.shape[0]
+        camera, mm_per_unit = stated_camera(args.depth, args.camera, size)
+        depth_mm = read_depth(args.depth, mm_per_unit, size)
     detector = Detector.load(
         args.net, gpu=args.gpu, cpu=args.cpu, prototxt=args.prototxt, config=args.cfg, overrides=args.set
     )

@@ -50,6 +50,12 @@ def whole_number(text: str) -> int:
     return int(text)
 
 
+def fraction(text: str) -> float:
+    if not 0 <= float(text) <= 1:
+        raise ArgumentTypeError(f"'{text}' is not from 0 to 1")
+    return float(text)
+
+
 def positive_number(text: str) -> float:
     if not 0 < float(text) < math.inf:
         raise ArgumentTypeError(f"'{text}' is not above 0")

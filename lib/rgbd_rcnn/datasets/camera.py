@@ -18,16 +18,19 @@ def as_camera(values: object, source: object) -> np.ndarray:
     return camera.reshape(3, 3)
 
 
-def read_camera(path: Path) -> tuple[np.ndarray, float | None]:
+def read_camera(path: Path, size: tuple[int, int] | None = None) -> tuple[np.ndarray, float | None]:
     """The intrinsics, and the millimetres per depth unit if the file states them.
 
-    Takes nine numbers as text, or JSON or YAML with `cam_K` or with `fx`, `fy`, `cx` and `cy`.
+    Takes nine numbers as text, or JSON or YAML with `cam_K` or with `fx`, `fy`, `cx` and `cy`. A file that states
+    a `width` and `height` must agree with `size`.
     """
     if path.suffix.lower() not in (".json", ".yml", ".yaml"):
         return as_camera(read_text(path).translate(str.maketrans(",;[]", "    ")).split(), path), None
     entry = read_json(path) if path.suffix.lower() == ".json" else read_yaml(path)
     if not isinstance(entry, Mapping):
         return as_camera(entry, path), None
+    if size and (stated := (entry.get("width", size[0]), entry.get("height", size[1]))) != size:
+        raise InputError("{}: is for pictures of {}×{}, but this one is {}×{}".format(path, *stated, *size))
     return camera_entry(entry, path)
 
 

@@ -34,7 +34,12 @@ class Dataset:
 def open_dataset(source: str | Path) -> Dataset:
     root, selection = _split_source(str(source))
     split, _, last = selection.rpartition("/")
-    entries = half(_select(root, split), last) if last in HALVES else _select(root, selection)
+    entries = _select(root, split if last in HALVES else selection)
+    if last in HALVES:
+        # The other half could not be tested, and that should not come to light after the training.
+        if len({entry.id for entry in entries}) < len(entries):
+            raise InputError(f"{source}: its splits share frame numbers; choose one, as in DATA:{entries[0].split}/{last}")
+        entries = half(entries, last)
     if not entries:
         raise InputError(f"{source}: holds no frames")
     name = re.sub(r"[^\w.-]+", "_", f"{root.name}_{selection.removesuffix('.txt')[-60:]}").strip("_.")

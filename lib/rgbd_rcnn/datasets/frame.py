@@ -1,5 +1,6 @@
 """The one type that every reader yields."""
 
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -57,7 +58,10 @@ class Frame:
 
     def required_depth_path(self) -> Path:
         if self.depth_path is None:
-            raise InputError(f"{self.colour_path}: has no depth file of the same name in the `depth` folder")
+            raise InputError(
+                f"{self.colour_path}: has no depth file of the same name in the `depth` folder. "
+                "Add it, or use a model with `--channels rgb`."
+            )
         return self.depth_path
 
 
@@ -73,6 +77,11 @@ def frame_name(frame_id: FrameId) -> str:
     """As a list of frames gives it: `000002/000003`, or the file stem."""
     scene_id, image_id = frame_id
     return str(image_id) if scene_id is None else f"{scene_id:06d}/{int(image_id):06d}"
+
+
+def class_name(text: str) -> str:
+    """Names that look alike are one class, however their accents and spaces were typed."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def checked_objects(

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from rgbd_rcnn.datasets.camera import read_camera
-from rgbd_rcnn.datasets.frame import Entry, Frame, checked_objects
+from rgbd_rcnn.datasets.frame import Entry, Frame, checked_objects, class_name
 from rgbd_rcnn.datasets.images import COLOUR_SUFFIXES, DEPTH_SUFFIXES, files_by_stem, picture_size
 from rgbd_rcnn.errors import InputError, blaming
 
@@ -36,14 +36,18 @@ def _frame(labels: Path, colour: Path | None, depth: Path | None, camera: np.nda
         stated = tuple(round(float(annotation.findtext(f"size/{side}") or 0)) for side in ("width", "height"))
         if all(stated) and stated != size:
             raise ValueError("its boxes are for a {}×{} picture, but {} is {}×{}".format(*stated, colour.name, *size))
-        objects = checked_objects([_object(element) for element in annotation.findall("object")], size, labels)
+        objects = checked_objects([_object(element, size) for element in annotation.findall("object")], size, labels)
     return Frame((None, labels.stem), colour, depth, None, camera, size[0], size[1], *objects)
 
 
-def _object(element: ElementTree.Element) -> tuple[str, tuple[float, ...], bool]:
+def _object(element: ElementTree.Element, size: tuple[int, int]) -> tuple[str, tuple[float, ...], bool]:
     """VOC counts pixels from 1, and includes the last one."""
-    name = _text(element, "name")
+    name = class_name(_text(element, "name"))
     x1, y1, x2, y2 = (float(_text(element, f"bndbox/{corner}")) for corner in ("xmin", "ymin", "xmax", "ymax"))
+    if min(x1, y1) >= 0 and max(x2, y2) <= 1 and x1 < x2:
+        raise ValueError(f"the box of '{name}' is in fractions of the picture; VOC needs pixels")
+    if x1 > size[0] or y1 > size[1] or min(x2, y2) <= 0:
+        raise ValueError("the box of '{}' lies outside the {}×{} picture".format(name, *size))
     difficult = (element.findtext("difficult") or "").strip().lower() in ("1", "true")
     return name, (x1 - 1, y1 - 1, x2, y2), difficult
 

@@ -9,8 +9,8 @@ _HOLE, _QUEUED, _VALID, _OUTSIDE = 0, 1, 2, 3
 
 
 def with_zero_holes(depth_mm: np.ndarray) -> np.ndarray:
-    """A float32 copy in which NaN, infinity and negative values are 0."""
-    depth = np.asarray(depth_mm)
+    """A float32 copy in which NaN, infinity, negative and masked values are 0."""
+    depth = np.asarray(np.ma.filled(depth_mm, 0))
     if depth.ndim != 2 or depth.dtype.kind not in "uif":
         raise InputError(f"depth must be an (H, W) array of numbers, not {depth.dtype} of shape {depth.shape}")
     copy = depth.astype(np.float32, order="C")

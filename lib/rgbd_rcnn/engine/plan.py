@@ -6,11 +6,14 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+import numpy as np
+
 from rgbd_rcnn import shipped
 from rgbd_rcnn.datasets.dataset import Dataset, open_dataset
 from rgbd_rcnn.datasets.prepared import prepare
 from rgbd_rcnn.datasets.statistics import fingerprints
 from rgbd_rcnn.depth.channels import parse_channels
+from rgbd_rcnn.depth.stack import View
 from rgbd_rcnn.engine.model import Model
 from rgbd_rcnn.engine.recipe import fit_settings, usual_channels
 from rgbd_rcnn.engine.run import Run
@@ -21,8 +24,9 @@ from rgbd_rcnn.files import read_text, write_atomically
 from rgbd_rcnn.nets import fitting
 from rgbd_rcnn.nets.catalogue import model_files
 from rgbd_rcnn.nets.loading import SOLVERS, rehearse
-from rgbd_rcnn.nets.prototxt import Net, Solver, as_text, read_net, read_solver
+from rgbd_rcnn.nets.prototxt import Net, Solver, as_text, options_of, python_layer, read_net, read_solver
 from rgbd_rcnn.nets.surgery import Start, plan_start
+from rgbd_rcnn.ops.anchors import cell_anchors
 from rgbd_rcnn.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -94,6 +98,8 @@ class Plan:
         ):
             write_atomically(path, as_text(message))
         source = self.start.given.source if self.start and self.start.given else None
+        if source and (parent := Run.holding(Path(source))):
+            write_atomically(run.earlier_frames, "".join(f"{digest}\n" for digest in sorted(parent.trained_digests())))
         origin = {"imdb": self.dataset.source, "flags": request.as_json(), "weights": source, "init": self.strategy}
         run.write_record(
             {"seed": self.model.settings.rng_seed, **origin, "budget": asdict(self.budget), **self.model.as_json()}
@@ -128,7 +134,7 @@ def plan_new(request: Request) -> Plan:
         dataset, model, _fit_solver(solver, solver_path, model.settings, budget), *nets, start, start.strategy, budget
     )
     if not {read_text(solver_path), read_text(net_path)} <= set(model_files().values()):
-        rehearse(plan.runnable_solver(), net_path)
+        rehearse(plan.runnable_solver(), f"{solver_path} with {net_path}")
     return plan
 
 
@@ -158,12 +164,25 @@ def _fit_nets(net: Net, model: Model, dataset: Dataset, start: Start) -> tuple[N
     largest = Samples(dataset.frames, model).largest_view()
     shape = fitting.Shape(len(model.classes) + 1, model.channel_count, largest.height, largest.width)
     training = fitting.fit_training_net(net, shape, model.settings)
+    if replaced := fitting.replaced_options(net, training):
+        log.info("The settings replace these options of the net: %s.", ", ".join(replaced))
+    _check_anchors(training, largest)
     start.unfreeze_changed_layers(training)
     detection = fitting.fit_detection_net(fitting.detection_net(training), shape, model.settings)
     if model.settings.train.partial_labels:
         log.info("LINEMOD labels one object in each frame, so the others are not trained as background.")
         fitting.spare_unlabelled_classes(training)
     return training, detection
+
+
+def _check_anchors(training: Net, largest: View) -> None:
+    options = options_of(python_layer(training, "AnchorTargetLayer"))
+    cell = cell_anchors(options["scales"], options["ratios"])
+    if not (cell[:, 2:] - cell[:, :2] < np.add((largest.width, largest.height), 2 * options["allowed_border"])).all(1).any():
+        log.warning(
+            "No anchor fits in %d×%d pixels, so the proposals cannot learn. Raise TRAIN.SCALES, or set ANCHOR_SCALES auto.",
+            largest.width, largest.height,
+        )  # fmt: skip
 
 
 def _iterations(request: Request, solver: Solver, path: Path) -> int:

@@ -15,6 +15,7 @@ from rgbd_rcnn.engine.samples import Sample, Samples
 from rgbd_rcnn.errors import InputError
 
 SLOTS_PER_WORKER = 2
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 @contextmanager
@@ -60,7 +61,7 @@ def _receive(samples: Samples, pipes: list[Connection], slots: list[Any], first:
 
 def _work(pipe: Connection, slots: list[Any]) -> None:
     """Ends with the trainer's end of the pipe. Signals sent to the whole job are the trainer's to handle."""
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
     cv2.setNumThreads(0)
     with suppress(EOFError, ConnectionError):

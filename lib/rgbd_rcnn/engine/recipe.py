@@ -21,9 +21,9 @@ MOST_ENLARGEMENT = 2
 
 
 def usual_channels(frames: Sequence[Frame]) -> Channels:
-    """The thesis' best choice, if there is depth. Depth for a few frames among many is taken as none."""
-    with_depth = sum(frame.depth_path is not None for frame in frames)
-    return ("rgb", "filled") if 2 * with_depth >= len(frames) else ("rgb",)
+    """The thesis' best choice, if there is any depth. Depth files that are missing or misnamed are then refused."""
+    folders = {frame.colour_path.parent.with_name("depth") for frame in frames}
+    return ("rgb", "filled") if any(any(folder.glob("[!.]*")) for folder in folders) else ("rgb",)
 
 
 def fit_settings(settings: Settings, frames: Sequence[Frame], channels: Channels) -> Settings:

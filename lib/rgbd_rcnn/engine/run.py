@@ -33,6 +33,7 @@ class Run:
     log = property(lambda self: self.folder / "train.log")
     losses = property(lambda self: self.folder / "losses.csv")
     frames = property(lambda self: self.folder / "frames.txt")
+    earlier_frames = property(lambda self: self.folder / "earlier_frames.txt")
     checkpoint = property(lambda self: self.folder / "checkpoint.zip")
 
     def snapshot(self, iteration: int) -> Path:
@@ -103,6 +104,11 @@ class Run:
                 "or name a file in snapshots/."
             )
         return self.weights
+
+    def trained_digests(self) -> set[str]:
+        """The fingerprints of the pictures that this run, or a run that it started from, was trained on."""
+        lists = [read_text(path) for path in (self.frames, self.earlier_frames) if path.exists()]
+        return {line.partition(" ")[0] for text in lists for line in text.splitlines()}
 
     def read_losses(self) -> dict[str, np.ndarray]:
         """The iteration and each loss, as columns. A run that has logged nothing has none."""

@@ -14,7 +14,7 @@ import numpy as np
 from rgbd_rcnn.engine.checkpoint import Checkpoints
 from rgbd_rcnn.engine.monitor import logging_to, monitoring
 from rgbd_rcnn.engine.plan import Plan, Request, plan_new, plan_resumed
-from rgbd_rcnn.engine.prefetch import prefetched
+from rgbd_rcnn.engine.prefetch import STOP_SIGNALS, prefetched
 from rgbd_rcnn.engine.run import Run
 from rgbd_rcnn.engine.samples import Samples
 from rgbd_rcnn.engine.schedule import cosine_factor
@@ -126,7 +126,7 @@ def _take_steps(run: Run, plan: Plan, stepper: Stepper, checkpoints: Checkpoints
                 checkpoints.save(solver, seconds)
                 log.info("Wrote snapshot to: %s", run.snapshot(solver.iter))
                 if stopping:
-                    log.info("Stopped. Continue with --output %s --resume", run.folder)
+                    log.info("Stopped. To continue, repeat the command with --output %s --resume", run.folder)
                     raise KeyboardInterrupt
 
 
@@ -146,11 +146,12 @@ def _save_weights(path: Path, plan: Plan, solver: Any) -> None:
 
 @contextmanager
 def _stop_requests() -> Iterator[list[int]]:
-    """Collects Ctrl-C and SIGTERM, so that the step in hand can be finished and saved."""
+    """Collects the signals that ask for a stop, so that the step in hand can be finished and saved."""
     requests: list[int] = []
     before = {
         number: signal.signal(number, lambda caught, _: requests.append(caught))
-        for number in (signal.SIGINT, signal.SIGTERM)
+        for number in STOP_SIGNALS
+        if signal.getsignal(number) != signal.SIG_IGN
     }
     try:
         yield requests

@@ -1,6 +1,7 @@
 """Detections in BOP's result format."""
 
 import json
+import logging
 import math
 from collections import defaultdict
 from collections.abc import Mapping
@@ -10,10 +11,12 @@ from typing import Any
 import numpy as np
 
 from rgbd_rcnn.datasets.dataset import Dataset
-from rgbd_rcnn.datasets.frame import FrameId, Label
+from rgbd_rcnn.datasets.frame import FrameId, Label, class_name
 from rgbd_rcnn.errors import InputError, blaming
 from rgbd_rcnn.evaluation.detections import Detections
 from rgbd_rcnn.files import read_json, write_atomically
+
+log = logging.getLogger(__name__)
 
 
 def as_rows(found: Detections) -> list[dict[str, Any]]:
@@ -46,10 +49,13 @@ def read_results(path: Path, dataset: Dataset) -> dict[FrameId, Detections]:
             if not math.isfinite(x + y + width + height + score) or min(width, height) < 0:
                 raise ValueError("its box is inverted, or its box or score is not a number")
             frame_id = (int(row["scene_id"]), int(row["image_id"])) if has_scenes else (None, str(row["image_id"]))
-            label = _object_id(row["category_id"]) if has_scenes else str(row["category_id"])
+            label = _object_id(row["category_id"]) if has_scenes else class_name(str(row["category_id"]))
         by_frame[frame_id].append(([x, y, x + width, y + height, score], label))
     if rows and not any(frame.id in by_frame for frame in dataset.frames):
         raise InputError(f"{path}: none of its detections is on a frame of {dataset.source}")
+    known = {label for frame in dataset.frames for label in frame.labels}
+    if unknown := {label for found in by_frame.values() for _, label in found} - known:
+        log.info("%s has no object of these detected classes: %s.", dataset.source, ", ".join(sorted(map(str, unknown))))
     return {frame_id: _as_detections(found) for frame_id, found in by_frame.items()}
 
 

@@ -15,9 +15,14 @@ Blob = Any
 Blobs = Sequence[Blob]
 Rules = TypeVar("Rules")
 
+ANCHOR_OPTIONS = ("feat_stride", "scales", "ratios")
+
 
 class Layer(caffe.Layer):
     """By default a layer shapes its tops in `forward`, and passes no gradient."""
+
+    known_options: tuple[str, ...] = ()
+    required_options: tuple[str, ...] = ()
 
     def reshape(self, bottom: Blobs, top: Blobs) -> None:
         pass
@@ -34,12 +39,15 @@ class Layer(caffe.Layer):
 
     def rules(self, kind: type[Rules]) -> Rules:
         """The dataclass `kind`, with the fields that `param_str` sets."""
-        names = {field.name for field in fields(kind)}  # type: ignore[arg-type]
-        return kind(**{name: value for name, value in self.options.items() if name in names})
+        return kind(**{name: value for name, value in self.options.items() if name in field_names(kind)})
 
     def anchors(self, height: int, width: int) -> np.ndarray:
         scales, ratios = self.options.get("scales", anchors.SCALES), self.options.get("ratios", anchors.RATIOS)
         return _anchors(tuple(scales), tuple(ratios), height, width, self.options.get("feat_stride", 16))
+
+
+def field_names(kind: type) -> tuple[str, ...]:
+    return tuple(field.name for field in fields(kind))
 
 
 @lru_cache(maxsize=8)

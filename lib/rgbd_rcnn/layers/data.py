@@ -20,6 +20,7 @@ class RoIDataLayer(Layer):
     Options: `channels`, `num_classes`, and the largest `height` and `width`, for which the net's memory is laid out.
     """
 
+    known_options = ("channels", "num_classes", "height", "width")
     next_sample: Callable[[], Sample]
 
     def setup(self, bottom: Blobs, top: Blobs) -> None:

@@ -10,6 +10,8 @@ from rgbd_rcnn.layers.base import Blobs, Layer
 
 
 class _RegionLayer(Layer):
+    known_options = required_options = ("pooled_h", "pooled_w", "spatial_scale")
+
     def setup(self, bottom: Blobs, top: Blobs) -> None:
         self.scale = np.float32(self.options["spatial_scale"])
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rgbd_rcnn.layers import device
-from rgbd_rcnn.layers.base import Blobs, Layer, each, put
+from rgbd_rcnn.layers.base import ANCHOR_OPTIONS, Blobs, Layer, each, field_names, put
 from rgbd_rcnn.ops.proposals import ProposalRules
 
 NO_REGION = np.array([[0, 0, -1, -1, 0]], np.float32)
@@ -19,6 +19,8 @@ class ProposalLayer(Layer):
 
     Options: `feat_stride`, `scales`, `ratios`, and the fields of `ProposalRules`.
     """
+
+    known_options = (*ANCHOR_OPTIONS, *field_names(ProposalRules))
 
     def setup(self, bottom: Blobs, top: Blobs) -> None:
         self.proposal_rules = self.rules(ProposalRules)

@@ -12,6 +12,8 @@ class SmoothL1LossLayer(Layer):
     Options: `sigma`. The layer needs a `loss_weight`.
     """
 
+    known_options = ("sigma",)
+
     def setup(self, bottom: Blobs, top: Blobs) -> None:
         self.sigma = float(self.options.get("sigma", 1))
         top[0].reshape(1)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rgbd_rcnn.layers.base import Blobs, Layer, each, put
+from rgbd_rcnn.layers.base import ANCHOR_OPTIONS, Blobs, Layer, each, field_names, put
 from rgbd_rcnn.layers.proposal import NO_REGION, real_regions
 from rgbd_rcnn.ops.targets import AnchorRules, RegionRules, anchor_targets, region_targets
 
@@ -17,6 +17,8 @@ class AnchorTargetLayer(Layer):
 
     Options: `feat_stride`, `scales`, `ratios`, and the fields of `AnchorRules`.
     """
+
+    known_options = (*ANCHOR_OPTIONS, *field_names(AnchorRules))
 
     def setup(self, bottom: Blobs, top: Blobs) -> None:
         self.anchor_rules = self.rules(AnchorRules)
@@ -53,6 +55,8 @@ class ProposalTargetLayer(Layer):
 
     Options: `num_classes`, and the fields of `RegionRules`.
     """
+
+    known_options = ("num_classes", *field_names(RegionRules))
 
     def setup(self, bottom: Blobs, top: Blobs) -> None:
         self.region_rules = self.rules(RegionRules)

@@ -4,9 +4,11 @@ import copy
 from dataclasses import dataclass, fields
 from typing import Any
 
+from rgbd_rcnn.layers import RoIDataLayer
 from rgbd_rcnn.layers.pycaffe import caffe_pb2
 from rgbd_rcnn.nets.prototxt import (
     INPUT_SCALE,
+    LAYER_MODULE,
     LayerSpec,
     Net,
     consumer,
@@ -121,6 +123,18 @@ def _add_input_scale(net: Net) -> None:
     )
     first.bottom[:] = scale.top
     insert_before(net, first, scale)
+
+
+def replaced_options(given: Net, fitted: Net) -> list[str]:
+    """The options, as `layer.option`, that `given` states and the settings changed."""
+    after = {layer.name: options_of(layer) for layer in fitted.layer if layer.python_param.module == LAYER_MODULE}
+    return [
+        f"{layer.name}.{name}"
+        for layer in given.layer
+        if layer.name in after
+        for name, value in options_of(layer).items()
+        if name not in RoIDataLayer.known_options and value != after[layer.name][name]
+    ]
 
 
 def unfreeze(layer: LayerSpec) -> None:

@@ -37,9 +37,20 @@ def read_net(path: Path) -> Net:
             if layer.python_param.layer not in layers.__all__:
                 raise InputError(f"{source}: {LAYER_MODULE} has no '{layer.python_param.layer}'")
             with blaming(f"{source}, param_str", yaml.YAMLError, ValueError, TypeError):
-                options_of(layer)
+                _check_options(layer)
         blobs.update(layer.top)
     return net
+
+
+def _check_options(layer: LayerSpec) -> None:
+    kind, options = getattr(layers, layer.python_param.layer), options_of(layer)
+    if unknown := [name for name in options if name not in kind.known_options]:
+        raise ValueError(f"has no option '{unknown[0]}'; it takes {', '.join(kind.known_options)}")
+    if missing := [name for name in kind.required_options if name not in options]:
+        raise ValueError(f"{missing[0]} is missing")
+    for name, value in options.items():
+        if not all(isinstance(part, int | float) for part in (value if isinstance(value, list) else [value])):
+            raise ValueError(f"{name} must be a number or a list of numbers, not {value!r}")
 
 
 def read_solver(path: Path) -> tuple[Solver, Path]:
