@@ -25,7 +25,7 @@ def test_every_layout_gives_the_same_frame(tmp_path, write, label, name):
     frame = open_dataset(write(tmp_path)).frames[0]
     assert (frame.name, frame.boxes.tolist(), frame.labels) == (name, [EDGES], (label,))
     assert frame.read_colour().shape == (48, 64, 3) and frame.read_depth()[0, :2].tolist() == [0, 800]
-    assert stated_camera(frame.depth_path, None)[1] == frame.mm_per_unit
+    assert stated_camera(frame.depth_path, None, (64, 48))[1] == frame.mm_per_unit
 
 
 def test_bop_boxes_are_clipped_and_hidden_objects_ignored(tmp_path):
@@ -45,6 +45,23 @@ def test_voc_extras(tmp_path):
     dataset = open_dataset(tmp_path)
     assert [len(frame.objects[0]) for frame in dataset.frames] == [0, 0, 1] and dataset.classes == ("Tässe & co",)
     assert dataset.frames[0].camera.ravel().tolist() == CAMERA
+
+
+def test_names_that_look_alike_are_one_class(tmp_path):
+    write_voc(tmp_path, {"a": voc_object("blaue Tässe"), "b": voc_object("blaue\xa0 Ta\u0308sse")})
+    assert open_dataset(tmp_path).classes == ("blaue Tässe",)
+
+
+@pytest.mark.parametrize(("box", "cause"), [((0.1, 0.2, 0.5, 0.9), "fractions"), ((110, 60, 300, 200), "outside")])
+def test_voc_boxes_in_other_units_are_refused(tmp_path, box, cause):
+    with pytest.raises(InputError, match=rf"a\.xml: .*{cause}"):
+        open_dataset(write_voc(tmp_path, {"a": voc_object(box=box)}))
+
+
+def test_a_camera_for_another_size_is_refused(tmp_path):
+    (tmp_path / "camera.json").write_text('{"fx": 9, "fy": 9, "cx": 4, "cy": 3, "width": 8, "height": 6}')
+    with pytest.raises(InputError, match="for pictures of 8×6"):
+        stated_camera(tmp_path / "depth.png", tmp_path / "camera.json", (64, 48))
 
 
 def test_exif_rotation_is_applied(tmp_path):
@@ -84,6 +101,8 @@ def test_splits_and_lists(tmp_path, monkeypatch):
         names(f"{root}:vague.txt")
     with pytest.raises(InputError, match="several splits; choose one"):
         open_dataset(root).require_distinct_ids()
+    with pytest.raises(InputError, match="choose one, as in DATA:test/half1"):
+        names(f"{root}:half1")
     with pytest.raises(InputError, match="one of test, train, half1, half2"):
         names(f"{root}:val")
 

@@ -60,9 +60,17 @@ def test_a_snapshot_and_a_lone_caffemodel_can_be_tested(trained, command, refusa
     assert "--def" in refusal("test", "--net", lone, *flags)
     inside = json.loads(command("test", "--net", run / "snapshots/iter_150.caffemodel", *flags))
     outside = json.loads(
-        command("test", "--net", lone, "--def", "models/ResNet18/faster_rcnn_end2end/test.prototxt", *flags)
+        command("test", "--net", lone, "--def", "models/ResNet18/faster_rcnn_end2end/train.prototxt", *flags)
     )
     assert inside["mAP"] == outside["mAP"] > 0.3 and outside["frames_trained_on"] is None
+
+
+def test_data_sets_of_one_name_keep_their_own_results(trained, scenes, command, tmp_path):
+    run, other = shutil.copytree(trained[0], tmp_path / "run"), shutil.copytree(scenes, tmp_path / "scenes")
+    printed = [command("test", "--net", run, "--imdb", f"{data}:test", "--cpu") for data in (scenes, other, scenes)]
+    assert [Path(text.split()[-1]).parent.name for text in printed] == [
+        "test_scenes_test" + end for end in ("", "_2", "")
+    ]
 
 
 def test_stock_caffe_loads_the_run(trained, detector):
@@ -97,6 +105,9 @@ def test_boxes_stay_inside_odd_pictures(detector, shape):
         ((COLOUR / 255, DEPTH), "uint8"),
         ((COLOUR, DEPTH.T), "aligned"),
         ((COLOUR, DEPTH / 1000), "unit"),
+        ((COLOUR, DEPTH * 20), "model's range"),
+        ((COLOUR, DEPTH.astype(np.uint8)), "16 bits"),
+        ((COLOUR, np.ma.masked_equal(DEPTH, 500)), "no valid pixel"),
         ((COLOUR, 0 * DEPTH), "no valid pixel"),
     ],
 )

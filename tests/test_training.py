@@ -127,6 +127,12 @@ def test_odd_frames_train_and_test(command, tmp_path):
     }
 
 
+def test_misnamed_depth_is_not_passed_over(refusal, tmp_path):
+    for path in list((write_voc(tmp_path / "data") / "depth").iterdir()):
+        path.rename(path.with_stem(f"{path.stem}_depth"))
+    assert "a.jpg: has no depth file" in refusal("train", "--imdb", tmp_path / "data", "--output", tmp_path / "run")
+
+
 def test_a_hand_edited_net_is_fitted_and_used(scenes, command, tmp_path):
     solver = edited_solver(tmp_path, net=(r'"(cls_score|bbox_pred|fc7)"', r'"my_\1"'))
     command("train", "--imdb", f"{scenes}:train", *solver, "--iters", 1, "--output", tmp_path / "run", *SMALL)
@@ -146,6 +152,8 @@ def test_a_hand_edited_net_is_fitted_and_used(scenes, command, tmp_path):
         ({"net": ("pad: 3", "pad: 3 group: 5")}, "mine.prototxt, layer conv1: Caffe cannot build this"),
         ({"net": ("kernel_size: 7", "kernel_size: 5")}, "conv1 has weights of shape [(64, 4, 7, 7), (64,)]"),
         ({"net": ('name: "res3a_branch1"', 'name: "mine"')}, "has no weights for the layer mine"),
+        ({"net": ("sigma", "sigmma")}, "layer rpn_loss_bbox, param_str: has no option 'sigmma'"),
+        ({"net": (", spatial_scale: 0.125", "")}, "spatial_scale is missing"),
         ({"solver": ("mine", "absent")}, "its net absent.prototxt does not exist"),
         ({"solver": ("Adam", "Eve")}, "solver.prototxt: type must be"),
     ],
@@ -197,9 +205,10 @@ def test_fine_tuning_unfolds_the_box_layer_or_starts_it_afresh(trained, command,
     )
     after = weights(tmp_path / "other/model.caffemodel")
     assert len(after["cls_score"][1]) == 2 and np.array_equal(after["fc6"][0], before["fc6"][0])
+    assert json.loads(command("test", "--net", tmp_path / "other", "--imdb", imdb, "--json"))["frames_trained_on"] == 1
 
 
-@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_a_stopped_and_moved_run_resumes_to_the_same_weights(scenes, command, refusal, tmp_path, stop):
     flags = ["train", "--imdb", f"{scenes}:train", "--iters", "40", *SMALL, "TRAIN.SNAPSHOT_ITERS", "8"]
     command(*flags, "--output", tmp_path / "whole")

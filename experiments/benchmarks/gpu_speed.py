@@ -17,8 +17,10 @@ from rgbd_rcnn.depth.stack import stack
 from rgbd_rcnn.engine.detector import Detector
 from rgbd_rcnn.engine.plan import Plan, Request, plan_new
 from rgbd_rcnn.engine.prefetch import prefetched
+from rgbd_rcnn.engine.runtimes.in_caffe import CaffeRuntime
 from rgbd_rcnn.engine.samples import Samples
 from rgbd_rcnn.engine.stepper import Stepper
+from rgbd_rcnn.engine.trained import Trained
 from rgbd_rcnn.engine.training import start_solver, worker_count
 from rgbd_rcnn.layers.device import Device, choose_device
 from rgbd_rcnn.nets.caffemodel import WeightsFile, weights_of
@@ -51,11 +53,13 @@ def time_ours(plan: Plan, device: Device) -> dict[str, list[float]]:
     solver = start_solver(plan, device)
     with prefetched(Samples(plan.dataset.frames, plan.model), 0, worker_count(device)) as samples:
         times = {"train": milliseconds(Stepper(solver, samples, 0).step, plan.solver.iter_size)}
-    detector = Detector(plan.model, plan.detection_net, WeightsFile("trained", weights_of(solver.net)), device)
+    trained = Trained(plan.model, plan.detection_net, WeightsFile("trained", weights_of(solver.net)))
+    runtime = CaffeRuntime(trained, device)
+    detector = Detector(plan.model, runtime, trained.first_filters)
     frame = plan.dataset.frames[0]
     view, colour, depth_mm = plan.model.test_view(frame.width, frame.height), frame.read_colour(), frame.read_depth()
     blob = stack(load_planes(frame, plan.model.channels), view, plan.model.depth_range)
-    times["detect"] = milliseconds(lambda: detector.detect_blob(blob, view.scale, (frame.width, frame.height)))
+    times["detect"] = milliseconds(lambda: runtime(blob, view.scale, (frame.width, frame.height)))
     times["detect from arrays"] = milliseconds(lambda: detector.detect(colour, depth_mm))
     return times
 

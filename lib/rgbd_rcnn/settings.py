@@ -91,6 +91,8 @@ class Testing(_Phase):
     nms_across_classes: bool = False
     score_thresh: Fraction = 0.05
     max_detections: Count = 100
+    runtime: Literal["auto", "caffe", "openvino", "onnxruntime"] = "auto"
+    precision: Literal["float32", "bfloat16"] = "float32"
 
 
 class Settings(_Group):
@@ -146,7 +148,11 @@ class Settings(_Group):
 def _explain(problem: Mapping[str, Any]) -> str:
     if problem["type"] != "extra_forbidden":
         key = ".".join(part for part in problem["loc"] if isinstance(part, str) and part.isupper())
-        return f"{key} cannot be {problem['input']!r}: {problem['msg']}" if key else problem["msg"].removeprefix("Value error, ")
+        return (
+            f"{key} cannot be {problem['input']!r}: {problem['msg']}"
+            if key
+            else problem["msg"].removeprefix("Value error, ")
+        )
     key = ".".join(map(str, problem["loc"]))
     defaults = Settings().as_json()
     known = [*defaults, *(f"{group}.{name}" for group in ("TRAIN", "TEST") for name in defaults[group])]

@@ -16,6 +16,8 @@ COMMANDS = {
     "test": "detect on a data set, score the detections and write a report",
     "evaluate": "score a file of detections",
     "detect": "detect objects in one frame",
+    "export": "write a whole detector as one ONNX file",
+    "compress": "make a run smaller and quicker, by a truncated SVD of fc6 and fc7",
     "surgery": "adapt ImageNet weights to other input channels",
     "prepare-depth": "pre-compute filled depth and normals",
     "render-scenes": "render labelled RGB-D scenes",
@@ -41,6 +43,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         return command.run(args) or 0
     except (InputError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
+        return 1
+    except ModuleNotFoundError as error:
+        if error.name != "caffe":
+            raise
+        print("error: this needs Caffe. An installation without it runs only exported models.", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

@@ -8,12 +8,15 @@ from rgbd_rcnn.errors import InputError, blaming
 
 def add_arguments(parser: ArgumentParser) -> None:
     flags.add_model(parser)
+    flags.add_device(parser)
     parser.add_argument("colour", type=Path, metavar="COLOUR", help="a picture")
     parser.add_argument("depth", type=Path, nargs="?", metavar="DEPTH", help="its aligned depth image")
     parser.add_argument(
         "--camera", type=Path, metavar="FILE", help="intrinsics: nine numbers, camera.json or camera.yml"
     )
-    parser.add_argument("--threshold", type=flags.fraction, metavar="SCORE", help="default: 0.5, or with --json all detections")
+    parser.add_argument(
+        "--threshold", type=flags.fraction, metavar="SCORE", help="default: 0.5, or with --json all detections"
+    )
     parser.add_argument("--output", type=Path, metavar="PICTURE", help="draw the detections into this .png or .jpg")
     flags.add_json(parser)
 

@@ -31,13 +31,12 @@ def add_settings(parser: ArgumentParser) -> None:
     )
 
 
-def add_model(parser: ArgumentParser) -> None:
-    parser.add_argument("--net", required=True, type=Path, metavar="RUN", help="a run folder, or a .caffemodel")
+def add_model(parser: ArgumentParser, kinds: str = "a run folder, a .caffemodel or an .onnx file") -> None:
+    parser.add_argument("--net", required=True, type=Path, metavar="RUN", help=kinds)
     parser.add_argument(
         "--def", dest="prototxt", type=Path, metavar="PROTOTXT", help="default: the run's test.prototxt"
     )
     add_settings(parser)
-    add_device(parser)
 
 
 def add_json(parser: ArgumentParser) -> None:

@@ -38,7 +38,9 @@ def open_dataset(source: str | Path) -> Dataset:
     if last in HALVES:
         # The other half could not be tested, and that should not come to light after the training.
         if len({entry.id for entry in entries}) < len(entries):
-            raise InputError(f"{source}: its splits share frame numbers; choose one, as in DATA:{entries[0].split}/{last}")
+            raise InputError(
+                f"{source}: its splits share frame numbers; choose one, as in DATA:{entries[0].split}/{last}"
+            )
         entries = half(entries, last)
     if not entries:
         raise InputError(f"{source}: holds no frames")

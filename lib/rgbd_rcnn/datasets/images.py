@@ -69,9 +69,15 @@ def read_depth(path: Path, mm_per_unit: float | None, size: tuple[int, int]) -> 
     return depth_mm
 
 
+def depth_sample(depth_mm: np.ndarray) -> np.ndarray:
+    """The valid values on a coarse grid."""
+    grid = with_zero_holes(depth_mm[::8, ::8])
+    return grid[grid > 0]
+
+
 def check_depth_unit(depth_mm: np.ndarray, source: object) -> None:
     """Catches metres that were taken for millimetres, and the reverse."""
-    sample = depth_mm[::8, ::8][depth_mm[::8, ::8] > 0]
+    sample = depth_sample(depth_mm)
     if sample.size and not PLAUSIBLE_MEDIAN_MM[0] <= (median := np.median(sample)) <= PLAUSIBLE_MEDIAN_MM[1]:
         raise InputError(f"{source}: the median depth is {median:g} mm, which cannot be right; check the unit")
 

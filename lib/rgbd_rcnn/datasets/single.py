@@ -8,7 +8,9 @@ from rgbd_rcnn.datasets.camera import read_camera
 from rgbd_rcnn.datasets.scene_folders import find_scenes
 
 
-def stated_camera(picture: Path, camera_file: Path | None, size: tuple[int, int]) -> tuple[np.ndarray | None, float | None]:
+def stated_camera(
+    picture: Path, camera_file: Path | None, size: tuple[int, int]
+) -> tuple[np.ndarray | None, float | None]:
     """The intrinsics and the millimetres per depth unit, from `camera_file`, else from the picture's data set.
 
     The unit is the data set's whenever the picture is in one, because `camera.json` describes no particular frame.

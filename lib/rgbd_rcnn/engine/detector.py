@@ -7,41 +7,25 @@ from pathlib import Path
 
 import numpy as np
 
-from rgbd_rcnn import shipped
 from rgbd_rcnn.datasets.camera import as_camera
 from rgbd_rcnn.datasets.frame import Label
 from rgbd_rcnn.datasets.images import check_depth_unit
 from rgbd_rcnn.depth.channels import FROM_COLOUR, NEED_CAMERA, Channels, Planes, depth_channels, encode_depth
-from rgbd_rcnn.depth.fill import with_zero_holes
 from rgbd_rcnn.depth.stack import stack
 from rgbd_rcnn.engine.model import Model
-from rgbd_rcnn.engine.recipe import keep_fitted
 from rgbd_rcnn.engine.run import Run
-from rgbd_rcnn.errors import InputError, blaming
+from rgbd_rcnn.engine.runtimes import Runtime, choosing
+from rgbd_rcnn.errors import InputError
 from rgbd_rcnn.evaluation.detections import Detections
-from rgbd_rcnn.layers.base import put
-from rgbd_rcnn.layers.device import Device, choose_device
-from rgbd_rcnn.layers.proposal import real_regions
-from rgbd_rcnn.nets.caffemodel import WeightsFile, load_weights, read_caffemodel
-from rgbd_rcnn.nets.fitting import Shape, fit_detection_net
-from rgbd_rcnn.nets.loading import memory_needed, open_net, rehearse
-from rgbd_rcnn.nets.prototxt import Net, first_convolution, read_net
-from rgbd_rcnn.ops.detection import DetectionRules, select_detections
 
 
 class Detector:
     """A trained model. Threads may share one; they take turns."""
 
-    def __init__(self, model: Model, net: Net, weights: WeightsFile, device: Device, run: Run | None = None) -> None:
-        """`net` is already fitted to `model`. Most programs call `load`."""
-        self.model, self.device, self.run = model, device, run
-        device.activate()
-        self._net = open_net(net)
-        advice = "Lower TEST.SCALES and TEST.MAX_SIZE, or use the CPU."
-        device.require_memory(memory_needed(self._net, blob_copies=1, weight_copies=1), advice)
-        load_weights(self._net, weights)
-        self.first_filters = np.array(weights.weights[first_convolution(net).name][0])
-        self._lock = threading.Lock()
+    def __init__(self, model: Model, runtime: Runtime, first_filters: np.ndarray, run: Run | None = None) -> None:
+        """Most programs call `load`."""
+        self.model, self.first_filters, self.run = model, first_filters, run
+        self._runtime, self._lock = runtime, threading.Lock()
 
     @classmethod
     def load(
@@ -54,33 +38,25 @@ class Detector:
         config: Path | None = None,
         overrides: Sequence[str] = (),
     ) -> "Detector":
-        """Opens a run folder, or a caffemodel from one. A caffemodel that has left its run folder needs `prototxt`.
+        """Opens a run folder, a caffemodel from one, or an `.onnx` file that `export_net.py` wrote.
 
-        A GPU is used if there is one, unless `cpu` is set. `overrides` are words such as `["TEST.NMS", "0.5"]`.
+        A caffemodel that has left its run folder needs `prototxt`. A GPU is used if there is one, unless `cpu` is set.
+        `overrides` are words such as `["TEST.NMS", "0.5"]`.
         """
-        device, path = choose_device(gpu, cpu), Path(source).expanduser()
-        run = Run(path) if path.is_dir() else Run.holding(path)
-        weights = read_caffemodel(Run(path).finished_weights() if path.is_dir() else path)
-        if "classes" not in weights.notes:
-            raise InputError(f"{weights.source}: is not a detector that train_net.py made; it names no classes")
-        trained = Model.from_json(weights.notes, weights.source)
-        settings = trained.settings.overridden(config and shipped.locate(config), overrides)
-        model = Model(trained.classes, trained.channels, keep_fitted(settings, trained.settings))
+        path = Path(source).expanduser()
+        # Each branch imports what the other can do without.
+        if path.suffix.lower() == ".onnx" and not path.is_dir():
+            choosing.require_cpu(gpu)
+            choosing.require_installed("onnx")
+            from rgbd_rcnn.engine.exported import Exported
 
-        if prototxt:
-            net_path = shipped.locate(prototxt)
-        elif run:
-            net_path = run.detection_net
-        else:
-            raise InputError(f"{path}: is not in a run folder, so name its test.prototxt with --def")
-        side = min(int(model.settings.test.scales[0]), model.settings.test.max_size)
-        with blaming(net_path, LookupError, TypeError):
-            net = fit_detection_net(
-                read_net(net_path), Shape(len(model.classes) + 1, model.channel_count, side, side), model.settings
-            )
-        if prototxt or not run or run.was_edited(net_path):
-            rehearse(net, net_path)
-        return cls(model, net, weights, device, run)
+            exported = Exported.open(path, config, overrides)
+            runtime = choosing.for_graph(exported.graph, exported.model.settings.test)
+            return cls(exported.model, runtime, exported.first_filters, Run.holding(path))
+        from rgbd_rcnn.engine.trained import Trained
+
+        trained = Trained.open(path, prototxt, config, overrides)
+        return cls(trained.model, choosing.for_trained(trained, gpu, cpu), trained.first_filters, trained.run)
 
     @property
     def classes(self) -> tuple[Label, ...]:
@@ -89,6 +65,11 @@ class Detector:
     @property
     def channels(self) -> Channels:
         return self.model.channels
+
+    @property
+    def runtime(self) -> str:
+        """What runs the net, such as "OpenVINO, bfloat16"."""
+        return self._runtime.name
 
     def detect(
         self, rgb: np.ndarray, depth_mm: np.ndarray | None = None, camera: np.ndarray | None = None
@@ -105,10 +86,7 @@ class Detector:
         if wanted := depth_channels(self.channels):
             if depth_mm is None:
                 raise InputError(f"this model reads {'+'.join(self.channels)}, so it needs depth")
-            depth_mm = with_zero_holes(depth_mm)
-            if depth_mm.shape != rgb.shape[:2]:
-                raise InputError(f"depth has shape {depth_mm.shape} but colour {rgb.shape[:2]}; they must be aligned")
-            check_depth_unit(depth_mm, "depth_mm")
+            depth_mm = self._checked_depth(np.asarray(np.ma.filled(depth_mm, 0)), rgb.shape[:2])
             if camera is not None and set(wanted) & set(NEED_CAMERA):
                 camera = as_camera(camera, "camera")
             planes |= {name: encode_depth(name, depth_mm, camera) for name in wanted}
@@ -118,19 +96,17 @@ class Detector:
         """Detects in a frame whose depth is already encoded."""
         height, width = planes[self.channels[0]].shape[:2]
         view = self.model.test_view(width, height)
-        return self.detect_blob(stack(planes, view, self.model.depth_range), view.scale, (width, height))
-
-    def detect_blob(self, blob: np.ndarray, scale: float, size: tuple[int, int]) -> Detections:
-        """Detects in a stacked (C, H, W) blob, which is a frame of `size` (width, height) resized by `scale`."""
+        blob = stack(planes, view, self.model.depth_range)
         with self._lock:
-            self.device.activate()
-            blobs = self._net.blobs
-            put(blobs["data"], blob[None])
-            put(blobs["im_info"], np.array([[*blob.shape[1:], scale]]))
-            self._net.forward()
-            real = real_regions(blobs["rois"].data)
-            rois, probabilities, deltas = (blobs[name].data[real] for name in ("rois", "cls_prob", "bbox_pred"))
-        test = self.model.settings.test
-        rules = DetectionRules(test.score_thresh, test.nms, test.nms_across_classes, test.max_detections)
-        boxes, scores, classes = select_detections(rois[:, 1:] / np.float32(scale), probabilities, deltas, size, rules)
-        return Detections(boxes, scores.astype(np.float64), [self.classes[number] for number in classes])
+            boxes, scores, classes = self._runtime(blob, view.scale, (width, height))
+        labels = [self.classes[number] for number in classes]
+        return Detections(boxes.astype(np.float64), scores.astype(np.float64), labels)
+
+    def _checked_depth(self, depth_mm: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+        if depth_mm.shape != shape:
+            raise InputError(f"depth has shape {depth_mm.shape} but colour {shape}; they must be aligned")
+        if depth_mm.dtype.kind not in "uif" or depth_mm.itemsize < 2:
+            raise InputError(f"depth must be millimetres, in 16 bits or more, not {depth_mm.dtype}")
+        check_depth_unit(depth_mm, "depth_mm")
+        self.model.check_reach([depth_mm], "depth_mm")
+        return depth_mm

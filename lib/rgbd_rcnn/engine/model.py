@@ -1,13 +1,22 @@
 """What must be known about a net, besides its weights, to use it."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from rgbd_rcnn import shipped
 from rgbd_rcnn.datasets.frame import Label
-from rgbd_rcnn.depth.channels import Channels, channel_count, parse_channels
+from rgbd_rcnn.datasets.images import depth_sample
+from rgbd_rcnn.depth.channels import NEED_RANGE, Channels, channel_count, parse_channels
 from rgbd_rcnn.depth.stack import DepthRange, View, image_scale
-from rgbd_rcnn.errors import blaming
+from rgbd_rcnn.errors import InputError, blaming
+from rgbd_rcnn.ops.detection import DetectionRules
 from rgbd_rcnn.settings import Settings
+
+LEAST_SHARE_IN_REACH = 0.01
 
 
 @dataclass(frozen=True)
@@ -29,6 +38,33 @@ class Model:
     def test_view(self, width: int, height: int) -> View:
         test = self.settings.test
         return View.whole(width, height, image_scale(width, height, int(test.scales[0]), test.max_size))
+
+    @property
+    def detection_rules(self) -> DetectionRules:
+        test = self.settings.test
+        return DetectionRules(test.score_thresh, test.nms, test.nms_across_classes, test.max_detections)
+
+    def for_testing(self, config: Path | None, overrides: Sequence[str]) -> "Model":
+        """With changed settings. They cannot ask for fitting or other anchors: the trained model's values stay."""
+        fitted = self.settings
+        changed = fitted.overridden(config and shipped.locate(config), overrides)
+        kept: dict[str, object] = {"ANCHOR_SCALES": fitted.anchor_scales, "ANCHOR_RATIOS": fitted.anchor_ratios}
+        if isinstance(changed.depth_range, str):
+            kept["DEPTH_RANGE"] = fitted.depth_range
+        if changed.test.scales == "auto":
+            kept["TEST"] = {"SCALES": fitted.test.scales}
+        return replace(self, settings=changed.changed(kept))
+
+    def check_reach(self, depths_mm: Iterable[np.ndarray], source: object) -> None:
+        """Refuses depth in another unit, which the net would see as a flat wall: hardly any is near its range."""
+        if self.depth_range is None or not set(self.channels) & set(NEED_RANGE):
+            return
+        (near, far), sample = self.depth_range, np.concatenate([depth_sample(depth_mm) for depth_mm in depths_mm])
+        if sample.size and np.mean((sample > near / 2) & (sample < far * 3)) < LEAST_SHARE_IN_REACH:
+            raise InputError(
+                f"{source}: the median depth is {np.median(sample):g} mm, and hardly any is near the model's range of "
+                f"{near:g} to {far:g} mm; check the unit"
+            )
 
     def as_json(self) -> dict[str, Any]:
         return {"classes": list(self.classes), "channels": "+".join(self.channels), "settings": self.settings.as_json()}

@@ -177,12 +177,9 @@ def _fit_nets(net: Net, model: Model, dataset: Dataset, start: Start) -> tuple[N
 
 def _check_anchors(training: Net, largest: View) -> None:
     options = options_of(python_layer(training, "AnchorTargetLayer"))
-    cell = cell_anchors(options["scales"], options["ratios"])
-    if not (cell[:, 2:] - cell[:, :2] < np.add((largest.width, largest.height), 2 * options["allowed_border"])).all(1).any():
-        log.warning(
-            "No anchor fits in %d×%d pixels, so the proposals cannot learn. Raise TRAIN.SCALES, or set ANCHOR_SCALES auto.",
-            largest.width, largest.height,
-        )  # fmt: skip
+    cell, size = cell_anchors(options["scales"], options["ratios"]), (largest.width, largest.height)
+    if not (cell[:, 2:] - cell[:, :2] < np.add(size, 2 * options["allowed_border"])).all(axis=1).any():
+        log.warning("No anchor fits in %d×%d pixels, so proposals are not learnt. Set ANCHOR_SCALES to auto.", *size)
 
 
 def _iterations(request: Request, solver: Solver, path: Path) -> int:

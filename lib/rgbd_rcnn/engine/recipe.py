@@ -21,9 +21,15 @@ MOST_ENLARGEMENT = 2
 
 
 def usual_channels(frames: Sequence[Frame]) -> Channels:
-    """The thesis' best choice, if there is any depth. Depth files that are missing or misnamed are then refused."""
-    folders = {frame.colour_path.parent.with_name("depth") for frame in frames}
-    return ("rgb", "filled") if any(any(folder.glob("[!.]*")) for folder in folders) else ("rgb",)
+    """The thesis' best choice, if there is depth. Depth for a few frames among many is taken as none.
+
+    Files count whatever their names are, so that misnamed depth is refused later, and not passed over.
+    """
+    folders = {frame.colour_path.parent for frame in frames}
+    pictures = sum(len(list(folder.glob("[!.]*"))) for folder in folders)
+    depths = sum(len(list(folder.with_name("depth").glob("[!.]*"))) for folder in folders)
+    with_depth = sum(frame.depth_path is not None for frame in frames)
+    return ("rgb", "filled") if 2 * depths >= pictures or 2 * with_depth >= len(frames) else ("rgb",)
 
 
 def fit_settings(settings: Settings, frames: Sequence[Frame], channels: Channels) -> Settings:
@@ -38,16 +44,6 @@ def fit_settings(settings: Settings, frames: Sequence[Frame], channels: Channels
         changes["DEPTH_RANGE"] = depth_range = from_table or measure_depth_range(frames)
         log.info("Depth range: %g to %g mm, %s.", *depth_range, "from Table 4.1" if from_table else "measured")
     return settings.changed(changes)
-
-
-def keep_fitted(changed: Settings, fitted: Settings) -> Settings:
-    """A config that is given at test time cannot ask for fitting: the trained model's values stay."""
-    changes: dict[str, object] = {"ANCHOR_SCALES": fitted.anchor_scales, "ANCHOR_RATIOS": fitted.anchor_ratios}
-    if isinstance(changed.depth_range, str):
-        changes["DEPTH_RANGE"] = fitted.depth_range
-    if changed.test.scales == "auto":
-        changes["TEST"] = {"SCALES": fitted.test.scales}
-    return changed.changed(changes)
 
 
 def _short_sides(frames: Sequence[Frame]) -> tuple[int, ...]:

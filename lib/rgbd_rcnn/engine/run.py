@@ -79,7 +79,7 @@ class Run:
             name: version(name) for name in ("rgbd-rcnn", "numpy", "numba")
         }
         record = {"format_version": FORMAT_VERSION, **content, "versions": versions}
-        record["net_digests"] = [file_digest(net) for net in (self.training_net, self.detection_net)]
+        record["net_digests"] = [file_digest(net) for net in (self.training_net, self.detection_net) if net.exists()]
         write_atomically(self.record, json.dumps(record, indent=2) + "\n")
 
     def read_record(self) -> dict[str, Any]:

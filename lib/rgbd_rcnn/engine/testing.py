@@ -1,9 +1,11 @@
 """Detecting on a data set, and writing the detections, the scores and the report."""
 
+import hashlib
 import json
 import logging
 import time
 from collections.abc import Mapping
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -30,15 +32,33 @@ log = logging.getLogger(__name__)
 EXAMPLE_COUNT = 12
 
 
+def usual_output(net: Path, dataset: Dataset) -> Path:
+    """Beside the weights. Another data set of the same name gets a folder of its own."""
+    home = net if net.is_dir() else net.with_name(net.name.removesuffix(".caffemodel").replace(".", "_"))
+    for number in count(1):
+        folder = home / f"test_{dataset.name}{f'_{number}' * (number > 1)}"
+        if not (folder / "metrics.json").exists() or _frames_digest(dataset) in read_text(folder / "metrics.json"):
+            break
+    return folder
+
+
+def _frames_digest(dataset: Dataset) -> str:
+    return hashlib.sha256(b"\0".join(bytes(frame.colour_path) for frame in dataset.frames)).hexdigest()[:16]
+
+
 def assess(detector: Detector, dataset: Dataset, output: Path) -> tuple[Scores, dict[str, object]]:
     """Writes `detections.json`, `metrics.json` and `report.html`. Returns the scores, and the metrics as written."""
     dataset.require_distinct_ids()
     prepare(dataset.frames, detector.channels)
+    chosen = [
+        dataset.frames[index] for index in np.unique(np.linspace(0, len(dataset.frames) - 1, EXAMPLE_COUNT, dtype=int))
+    ]
+    detector.model.check_reach((frame.read_depth() for frame in chosen), dataset.source)
     with blaming(output):
         output.mkdir(parents=True, exist_ok=True)
     seen = _count_trained_on(detector.run, dataset)
     overlap = "unknown" if seen is None else f"{seen} of {len(dataset.frames)}"
-    log.info("Testing on %s. Frames that the model was trained on: %s.", detector.device.name, overlap)
+    log.info("Testing in %s. Frames that the model was trained on: %s.", detector.runtime, overlap)
     if unknown := [str(label) for label in dataset.classes if label not in detector.classes]:
         log.info("The model was not trained on these classes, which score 0: %s.", ", ".join(unknown))
 
@@ -47,15 +67,15 @@ def assess(detector: Detector, dataset: Dataset, output: Path) -> tuple[Scores, 
     scores = score(dataset.frames, detections)
     typical_seconds = float(np.median(list(seconds.values())))
     metrics = scores.as_json() | {"frames_trained_on": seen, "seconds_per_frame": typical_seconds}
+    metrics |= {"runtime": detector.runtime, "frames_digest": _frames_digest(dataset)}
     write_atomically(output / "metrics.json", json.dumps(metrics, indent=2) + "\n")
 
     facts = {
         "Data": dataset.name,
         "Channels": "+".join(detector.channels),
         "Test frames that were trained on": overlap,
-        "Time per frame": f"{1000 * typical_seconds:.0f} ms on {detector.device.name}",
+        "Time per frame": f"{1000 * typical_seconds:.0f} ms in {detector.runtime}",
     }
-    chosen = np.unique(np.linspace(0, len(dataset.frames) - 1, EXAMPLE_COUNT).astype(int))
     content = Content(
         title=detector.run.folder.resolve().name if detector.run else dataset.name,
         facts=facts,
@@ -63,7 +83,7 @@ def assess(detector: Detector, dataset: Dataset, output: Path) -> tuple[Scores, 
         losses=detector.run.read_losses() if detector.run else {},
         filters=detector.first_filters,
         filter_channels=[(name, WIDTHS[name]) for name in detector.channels],
-        examples=[_example(dataset.frames[index], detections, detector) for index in chosen],
+        examples=[_example(frame, detections, detector) for frame in chosen],
     )
     write_atomically(output / "report.html", render_report(content))
     return scores, metrics
@@ -82,7 +102,7 @@ def _detect_all(detector: Detector, dataset: Dataset) -> tuple[dict[FrameId, Det
 def _count_trained_on(run: Run | None, dataset: Dataset) -> int | None:
     if run is None or not run.frames.exists():
         return None
-    trained = {line.partition(" ")[0] for line in read_text(run.frames).splitlines()}
+    trained = run.trained_digests()
     return sum(digest in trained for digest in fingerprints(dataset.frames))
 
 

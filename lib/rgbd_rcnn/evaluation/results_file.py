@@ -55,7 +55,9 @@ def read_results(path: Path, dataset: Dataset) -> dict[FrameId, Detections]:
         raise InputError(f"{path}: none of its detections is on a frame of {dataset.source}")
     known = {label for frame in dataset.frames for label in frame.labels}
     if unknown := {label for found in by_frame.values() for _, label in found} - known:
-        log.info("%s has no object of these detected classes: %s.", dataset.source, ", ".join(sorted(map(str, unknown))))
+        log.info(
+            "%s has no object of these detected classes: %s.", dataset.source, ", ".join(sorted(map(str, unknown)))
+        )
     return {frame_id: _as_detections(found) for frame_id, found in by_frame.items()}
 
 

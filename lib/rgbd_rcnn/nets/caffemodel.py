@@ -89,9 +89,17 @@ def fits(values: list[np.ndarray], blobs: Any) -> bool:
 
 def load_weights(running: Any, given: WeightsFile, optional: frozenset[str] = frozenset()) -> None:
     """Copies weights into a `caffe.Net`. Only the `optional` layers may be left without."""
+    for name, values in checked_weights(running, given, optional).items():
+        for array, blob in zip(values, running.params[name], strict=True):
+            blob.data[...] = array
+
+
+def checked_weights(running: Any, given: WeightsFile, optional: frozenset[str] = frozenset()) -> Weights:
+    """The weights that a `caffe.Net` needs, in its shapes."""
     if missing := [name for name in running.params if name not in given.weights and name not in optional]:
         more = f", nor for {len(missing) - 1} more" if len(missing) > 1 else ""
         raise InputError(f"{given.source}: has no weights for the layer {missing[0]}{more}")
+    checked = {}
     for name, blobs in running.params.items():
         if (values := given.weights.get(name)) is None:
             continue
@@ -100,10 +108,10 @@ def load_weights(running: Any, given: WeightsFile, optional: frozenset[str] = fr
             raise InputError(
                 f"{given.source}: the layer {name} has weights of shape {found}, but the net needs {wanted}"
             )
-        for array, blob in zip(values, blobs, strict=True):
-            if not np.isfinite(array).all():
-                raise InputError(f"{given.source}: the layer {name} has weights that are not finite")
-            blob.data[...] = array.reshape(tuple(blob.shape))
+        if not all(np.isfinite(array).all() for array in values):
+            raise InputError(f"{given.source}: the layer {name} has weights that are not finite")
+        checked[name] = [array.reshape(tuple(blob.shape)) for array, blob in zip(values, blobs, strict=True)]
+    return checked
 
 
 def fold_box_statistics(layer: list[np.ndarray], means: tuple, stds: tuple) -> list[np.ndarray]:

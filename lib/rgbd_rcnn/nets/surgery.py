@@ -71,6 +71,10 @@ def plan_start(net: Net, source: str | None, channels: Channels | None, strategy
     if strategy == 4 and source is None:
         return Start(None, channels or usual, 4, operate=True)
     given = load_pretrained(recognise(net), source, first_convolution(net).name)
+    if given.notes.get("compressed"):
+        raise InputError(
+            f"{given.source}: was compressed, and can only detect. Start from the run that it was made of."
+        )
     if "channels" not in given.notes:
         inputs = given.weights[INPUT_SCALE][0].size
         if inputs == 3 or strategy == 4:

@@ -38,28 +38,32 @@ def bin_window(rois: np.ndarray, place: tuple[int, int, int], scale: float, bins
 
 
 @element
-def window_maximum(features: np.ndarray, image: int, channel: int, window: tuple) -> tuple[float, int]:
-    """The first largest value in row-major order, and its offset."""
-    best, source = float32(0), -1
-    for y in range(window[0], window[1]):
-        for x in range(window[2], window[3]):
-            value = features[image, channel, y, x]
-            if source < 0 or value > best:
-                best, source = value, y * features.shape[3] + x
-    return best, source
+def larger(best: float, source: int, value: float, offset: int) -> tuple[float, int]:
+    """One step of the search for a bin's first maximum, which starts from a `source` of -1."""
+    taken = (source < 0) | (value > best)
+    return value if taken else best, int32(offset) if taken else int32(source)
 
 
-@kernel
 def forward(features: np.ndarray, rois: np.ndarray, scale: float, pooled: np.ndarray, sources: np.ndarray) -> None:
+    _pool(np.ascontiguousarray(features.transpose(0, 2, 3, 1)), rois, scale, pooled, sources)
+
+
+# With channels last, each cell is one pass of vector instructions.
+@kernel
+def _pool(features: np.ndarray, rois: np.ndarray, scale: float, pooled: np.ndarray, sources: np.ndarray) -> None:
     regions, channels, rows, columns = pooled.shape
-    for region in range(regions):
-        image = int(rois[region, 0])
-        for row in range(rows):
-            for column in range(columns):
-                window = bin_window(rois, (region, row, column), scale, (rows, columns), features.shape[2:])
+    best, source = np.empty(channels, np.float32), np.empty(channels, np.int32)
+    for place in np.ndindex(regions, rows, columns):
+        top, bottom, left, right = bin_window(rois, place, scale, (rows, columns), features.shape[1:3])
+        best[:], source[:] = 0, -1
+        for y in range(top, bottom):
+            for x in range(left, right):
+                cell, offset = features[int(rois[place[0], 0]), y, x], y * features.shape[2] + x
                 for channel in range(channels):
-                    place = (region, channel, row, column)
-                    pooled[place], sources[place] = window_maximum(features, image, channel, window)
+                    best[channel], source[channel] = larger(best[channel], source[channel], cell[channel], offset)
+        for channel in range(channels):
+            pooled[place[0], channel, place[1], place[2]] = best[channel]
+            sources[place[0], channel, place[1], place[2]] = source[channel]
 
 
 @kernel

@@ -27,9 +27,13 @@ FRAMES_PER_SCENE = 1000
 def new_split(output: Path, split: str) -> Iterator[Path]:
     """A hidden folder to fill, which takes the split's name only if the block finishes."""
     if not re.fullmatch(r"\w[\w-]*", split) or split.startswith(("models", "half")):
-        raise InputError(f"--split must be letters, digits, '_' and '-', and not start with 'models' or 'half': {split!r}")
+        raise InputError(
+            f"--split must be letters, digits, '_' and '-', and not start with 'models' or 'half': {split!r}"
+        )
     if (output / "Annotations").is_dir():
-        raise InputError(f"{output} is a VOC data set, in which rendered scenes would not be found; choose another --output")
+        raise InputError(
+            f"{output} is a VOC data set, in which rendered scenes would not be found; choose another --output"
+        )
     if (output / split).exists():
         raise InputError(f"{output / split} already exists; remove it, or choose another --split or --output")
     partial = output / f".{split}.{secrets.token_hex(4)}.partial"

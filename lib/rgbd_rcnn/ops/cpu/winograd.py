@@ -55,9 +55,7 @@ class WinogradConvolution:
         _transform(_OUTPUT, products, tiles)
         paste(tiles, _STEP, _NO_PAD, result)
 
-    def backward(
-        self, result_diff: np.ndarray, image_diff: np.ndarray | None, weights_diff: np.ndarray | None
-    ) -> None:
+    def backward(self, result_diff: np.ndarray, image_diff: np.ndarray | None, weights_diff: np.ndarray | None) -> None:
         """Sets `image_diff`, and adds to `weights_diff`."""
         products, tiles = self._output_arrays(result_diff.shape[3])
         cut(result_diff, _STEP, _NO_PAD, tiles)
@@ -86,7 +84,9 @@ def _transform(matrix: Matrix, squares: np.ndarray, results: np.ndarray) -> None
 
 
 @register_jitable(fastmath={"contract"})
-def _sandwich(matrix: Any, terms: Any, squares: np.ndarray, index: int, half: np.ndarray, results: np.ndarray, place: int) -> None:
+def _sandwich(
+    matrix: Any, terms: Any, squares: np.ndarray, index: int, half: np.ndarray, results: np.ndarray, place: int
+) -> None:
     """`results[place]` = matrix · `squares[index]` · matrixᵀ, for each channel. The two may be the same."""
     for row in range(len(matrix)):
         for column in range(len(terms)):

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from numba import cuda
+from numba import cuda, float32, int32
 
 from rgbd_rcnn.ops.cuda.launching import clear, kernel, launch, place_of
-from rgbd_rcnn.ops.roi_pool import bin_window, window_maximum
+from rgbd_rcnn.ops.roi_pool import bin_window, larger
 
 
 def forward(features: Any, rois: Any, scale: float, pooled: Any, sources: Any) -> None:
@@ -22,8 +22,12 @@ def forward_kernel(features: Any, rois: Any, scale: float, pooled: Any, sources:
     index = cuda.grid(1)
     if index < pooled.size:
         region, channel, row, column = place = place_of(index, pooled.shape)
-        window = bin_window(rois, (region, row, column), scale, pooled.shape[2:], features.shape[2:])
-        pooled[place], sources[place] = window_maximum(features, int(rois[region, 0]), channel, window)
+        top, bottom, left, right = bin_window(rois, (region, row, column), scale, pooled.shape[2:], features.shape[2:])
+        image, best, source = int(rois[region, 0]), float32(0), int32(-1)
+        for y in range(top, bottom):
+            for x in range(left, right):
+                best, source = larger(best, source, features[image, channel, y, x], y * features.shape[3] + x)
+        pooled[place], sources[place] = best, source
 
 
 @kernel

@@ -1,0 +1,67 @@
+"""Opening what training stored: a run folder, or a caffemodel from one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rgbd_rcnn import shipped
+from rgbd_rcnn.engine.model import Model
+from rgbd_rcnn.engine.run import Run
+from rgbd_rcnn.errors import InputError, blaming
+from rgbd_rcnn.nets.caffemodel import WeightsFile, checked_weights, read_caffemodel
+from rgbd_rcnn.nets.fitting import Shape, detection_net, fit_detection_net
+from rgbd_rcnn.nets.loading import open_net, rehearse
+from rgbd_rcnn.nets.prototxt import Net, first_convolution, is_ours, read_net
+
+if TYPE_CHECKING:
+    import onnx
+
+
+@dataclass(frozen=True)
+class Trained:
+    """`net` detects, and is fitted to `model`."""
+
+    model: Model
+    net: Net
+    weights: WeightsFile
+    run: Run | None = None
+
+    @classmethod
+    def open(
+        cls, path: Path, prototxt: Path | None = None, config: Path | None = None, overrides: Sequence[str] = ()
+    ) -> "Trained":
+        run = Run(path) if path.is_dir() else Run.holding(path)
+        weights = read_caffemodel(Run(path).finished_weights() if path.is_dir() else path)
+        if "classes" not in weights.notes:
+            raise InputError(f"{weights.source}: is not a detector that train_net.py made; it names no classes")
+        model = Model.from_json(weights.notes, weights.source).for_testing(config, overrides)
+
+        if prototxt:
+            net_path = shipped.locate(prototxt)
+        elif run:
+            net_path = run.detection_net
+        else:
+            raise InputError(f"{path}: is not in a run folder, so name its test.prototxt with --def")
+        side = min(int(model.settings.test.scales[0]), model.settings.test.max_size)
+        with blaming(net_path, LookupError, TypeError):
+            net = read_net(net_path)
+            if any(is_ours(layer, "RoIDataLayer") for layer in net.layer):
+                net = detection_net(net)
+            net = fit_detection_net(net, Shape(len(model.classes) + 1, model.channel_count, side, side), model.settings)
+        if prototxt or not run or run.was_edited(net_path):
+            rehearse(net, net_path)
+        return cls(model, net, weights, run)
+
+    @property
+    def first_filters(self) -> np.ndarray:
+        return np.array(self.weights.weights[first_convolution(self.net).name][0])
+
+    def as_onnx(self) -> "onnx.ModelProto":
+        """Raises `UnsupportedLayerError` if only Caffe can run this net."""
+        from rgbd_rcnn.nets.exporting import as_onnx  # ONNX is an extra.
+
+        weights = checked_weights(open_net(self.net), self.weights)
+        return as_onnx(self.net, weights, self.model.channel_count, self.model.detection_rules)
