@@ -1,4 +1,4 @@
-"""Caffe on a card against Caffe on the CPU. `make gpu-check` runs these with TF32 off, for tight tolerances."""
+"""Caffe on a card against Caffe on the CPU. `make gpu-check` runs these."""
 
 import json
 import os
@@ -19,8 +19,9 @@ from rgbd_rcnn.scenes import render_scenes
 from rgbd_rcnn.shipped import CONFIGS, MODELS
 
 pytestmark = pytest.mark.skipif(
-    not cuda.is_available() or os.environ.get("NVIDIA_TF32_OVERRIDE") != "0", reason="run by `make gpu-check`"
+    not cuda.is_available() or "RGBD_RCNN_GPU_CHECK" not in os.environ, reason="run by `make gpu-check`"
 )
+in_float32 = pytest.mark.skipif(os.environ.get("NVIDIA_TF32_OVERRIDE") != "0", reason="needs TF32 off")
 rng = np.random.default_rng(0)
 
 
@@ -52,6 +53,7 @@ LAYERS = {
 }
 
 
+@in_float32
 @pytest.mark.parametrize("name", LAYERS)
 def test_each_layer(name):
     results, weights = [], None
@@ -69,6 +71,7 @@ def test_each_layer(name):
     assert max(map(difference, results[1], results[0])) < 1e-4
 
 
+@in_float32
 @pytest.mark.parametrize("name", ["ZF", "VGG16", "ResNet18"])
 def test_a_whole_training_step(scenes, name):
     """With few proposals, the tiny differences in their scores cannot change which regions are trained on."""
@@ -123,6 +126,7 @@ def test_learning_from_random_weights(command, tmp_path):
         tmp_path / "run",
     )
     test = ("test", "--net", tmp_path / "run", "--imdb", tmp_path / "scenes:test", "--json")
-    on_card, on_cpu = (json.loads(command(*test, *flags))["mAP"] for flags in (("--gpu", 0), ("--cpu",)))
+    in_caffe = ("--cpu", "--set", "TEST.RUNTIME", "caffe")
+    on_card, on_cpu = (json.loads(command(*test, *flags))["mAP"] for flags in (("--gpu", 0), in_caffe))
     print(f"mAP on unseen scenes: {on_card:.3f} on the card, and {on_cpu:.3f} with the same weights on the CPU")
     assert on_card > 0.6 and on_card == pytest.approx(on_cpu, abs=0.005)

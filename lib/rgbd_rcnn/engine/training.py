@@ -32,6 +32,7 @@ from rgbd_rcnn.progress import core_count
 log = logging.getLogger(__name__)
 
 MOST_WORKERS = 8
+FIRST_STEP_SECONDS = 0.01
 
 
 def train(request: Request, output: Path | None, device: Device) -> Run:
@@ -110,13 +111,15 @@ def _finish(run: Run, plan: Plan, solver: Any, checkpoints: Checkpoints, device:
 
 def _take_steps(run: Run, plan: Plan, stepper: Stepper, checkpoints: Checkpoints, seconds: float) -> None:
     solver, settings = stepper.solver, plan.model.settings.train
-    began = time.monotonic() - seconds
+    began = None
     share_done = plan.budget.share_done(solver.iter, seconds)
     with monitoring(run, stepper.loss_names, solver.iter) as monitor, _stop_requests() as stops:
         while share_done < 1:
             if settings.schedule == "cosine":
                 solver.param.base_lr = plan.solver.base_lr * cosine_factor(share_done)
             losses = stepper.step()
+            # The clock starts after the first step, which may have had kernels to compile.
+            began = began or time.monotonic() - seconds - FIRST_STEP_SECONDS
             seconds = time.monotonic() - began
             share_done = plan.budget.share_done(solver.iter, seconds)
             monitor.record(solver.iter, losses, share_done, seconds)

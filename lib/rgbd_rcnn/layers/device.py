@@ -41,6 +41,10 @@ class Device:
     def diff(self, blob: Blob, flat: bool = False) -> Any:
         return blob.diff.ravel() if flat else blob.diff
 
+    def write(self, blob: Blob, values: np.ndarray) -> None:
+        """Replaces a blob's data with as many float32 values from the host."""
+        blob.data.ravel()[:] = values.ravel()
+
     def empty(self, shape: tuple[int, ...], dtype: type) -> Any:
         return np.empty(shape, dtype)
 

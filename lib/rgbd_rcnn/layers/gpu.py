@@ -49,6 +49,10 @@ class Gpu(Device):
     def diff(self, blob: Blob, flat: bool = False) -> Any:
         return _view(blob._gpu_diff_ptr, (blob.count,) if flat else tuple(blob.shape))
 
+    def write(self, blob: Blob, values: np.ndarray) -> None:
+        # Writing to `blob.data` would first fetch the old values from the card.
+        self.data(blob, flat=True).copy_to_device(values.ravel())
+
     def empty(self, shape: tuple[int, ...], dtype: type) -> Any:
         return cuda.device_array(shape, dtype)
 

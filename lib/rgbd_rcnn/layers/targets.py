@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rgbd_rcnn.layers import device
 from rgbd_rcnn.layers.base import ANCHOR_OPTIONS, Blobs, Layer, each, field_names, put
 from rgbd_rcnn.layers.proposal import NO_REGION, real_regions
 from rgbd_rcnn.ops.targets import AnchorRules, RegionRules, anchor_targets, region_targets
@@ -42,9 +43,9 @@ class AnchorTargetLayer(Layer):
         labels[:] = IGNORE
         labels[kinds, cells] = np.arange(len(cells)) < count
         for index, rows, values in ((1, count, deltas), (2, count, 1), (3, len(cells), 1 / max(len(cells), 1))):
-            maps = top[index].data.reshape(self.per_cell, 4, -1)
-            maps[:] = 0
+            maps = np.zeros((self.per_cell, 4, labels.shape[1]), np.float32)
             maps[kinds[:rows], :, cells[:rows]] = values
+            device.current().write(top[index], maps)
 
 
 class ProposalTargetLayer(Layer):

@@ -16,7 +16,11 @@ from rgbd_rcnn.ops.detection import DetectionRules
 __all__ = ["UnsupportedLayerError", "as_onnx"]
 
 OPSET, IR_VERSION = 17, 8
-_OURS: dict[str, Callable[..., Value]] = {"ProposalLayer": boxes.proposals, "RoIPoolingLayer": boxes.roi_pooling, "RoIAlignLayer": boxes.roi_align}
+_OURS: dict[str, Callable[..., Value]] = {
+    "ProposalLayer": boxes.proposals,
+    "RoIPoolingLayer": boxes.roi_pooling,
+    "RoIAlignLayer": boxes.roi_align,
+}
 
 
 def as_onnx(net: Net, weights: Weights, channel_count: int, rules: DetectionRules) -> onnx.ModelProto:
