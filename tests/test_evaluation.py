@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rgbd_rcnn.datasets.dataset import open_dataset
-from rgbd_rcnn.evaluation import thesis
+from rgbd_rcnn.evaluation import bop, thesis, voc
 from rgbd_rcnn.evaluation.detections import Detections
 from rgbd_rcnn.evaluation.results_file import read_results, write_results
 from rgbd_rcnn.evaluation.scores import Curve
@@ -16,11 +16,15 @@ from rgbd_rcnn.evaluation.scores import Curve
 ELSEWHERE = [40, 30, 60, 40]
 
 
+def found(*rows):
+    labels, scores, boxes = zip(*rows, strict=True)
+    return Detections(np.array(boxes, float), np.array(scores), list(labels))
+
+
 def scored(tmp_path, objects, *rows):
     """Scores (label, score, box) rows on one frame."""
     frames = open_dataset(write_voc(tmp_path, {"a": objects})).frames
-    labels, scores, boxes = zip(*rows, strict=True)
-    return thesis.score(frames, {frames[0].id: Detections(np.array(boxes, float), np.array(scores), list(labels))})
+    return thesis.score(frames, {frames[0].id: found(*rows)})
 
 
 @given(st.integers(0, 2**32 - 1))
@@ -96,3 +100,34 @@ def test_cosyposes_detections_on_lmo(real_data, command, split, expected):
     results = real_data / "results/cosypose-maskrcnn_lmo-test.json"
     printed = command("evaluate", results, "--imdb", f"{real_data / 'lmo'}{split}", "--json")
     assert json.loads(printed)["mAP"] == pytest.approx(expected, abs=0.001)
+
+
+def test_cosyposes_detections_by_bops_protocol(real_data, command):
+    results = real_data / "results/cosypose-maskrcnn_lmo-test.json"
+    metrics = json.loads(command("evaluate", results, "--imdb", real_data / "lmo", "--protocol", "bop", "--json"))
+    expected = {"AP": 0.5725, "AP50": 0.8816, "AP75": 0.6549, "AR100": 0.6192}
+    assert {name: metrics[name] for name in expected} == pytest.approx(expected, abs=0.0001)
+
+
+@pytest.mark.parametrize(("on_hidden", "expected"), [(0, 1), (1, 1), (2, 0.5)])
+def test_for_bop_a_hidden_object_may_be_missed_and_absorbs_one_detection(tmp_path, on_hidden, expected):
+    infos = [{"bbox_obj": [10, 5, 19, 14], "visib_fract": 1}, {"bbox_obj": [40, 30, 19, 9], "visib_fract": 0.05}]
+    frames = open_dataset(write_bop(tmp_path, infos)).frames
+    (tmp_path / bop.TARGETS).write_text('[{"scene_id": 2, "im_id": 3, "obj_id": 5, "inst_count": 1}]')
+    metrics = bop.metrics(frames, {(2, 3): found((5, 0.5, EDGES), (7, 1, EDGES), *[(5, 0.9, ELSEWHERE)] * on_hidden)})
+    assert (metrics["AP"], metrics["frames"]) == (pytest.approx(expected), 1)
+
+
+@pytest.mark.parametrize("protocol", ["thesis", "bop", "voc"])
+def test_no_detections_score_0(tmp_path, command, protocol):
+    (tmp_path / "found.json").write_text("[]")
+    printed = command("evaluate", tmp_path / "found.json", "--imdb", write_bop(tmp_path), "--protocol", protocol)
+    assert "AP 0.0000" in printed
+
+
+@pytest.mark.parametrize(("folder", "expected"), [("VOC2007", 6 / 11), ("VOC2012", 0.5)])
+def test_for_voc_a_repeat_is_false_even_beside_a_free_object(tmp_path, folder, expected):
+    objects = voc_object() + voc_object(box=(13, 6, 32, 20)) + voc_object(box=(41, 31, 60, 40), difficult=1)
+    frames = open_dataset(write_voc(tmp_path / folder, {"a": objects})).frames
+    rows = [("mug", 0.9, ELSEWHERE), ("mug", 0.9, ELSEWHERE), ("mug", 0.8, EDGES), ("mug", 0.7, EDGES)]
+    assert voc.metrics(frames, {frames[0].id: found(*rows)})["mAP"] == pytest.approx(expected)

@@ -1,5 +1,8 @@
 """Scores as text."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from rgbd_rcnn.evaluation.scores import Scores
 
 
@@ -9,3 +12,14 @@ def print_scores(scores: Scores) -> None:
     for label, curve in scores.curves.items():
         print(f"{label!s:<{width}}  {curve.object_count:7d}  {curve.average_precision:.3f}")
     print(f"mAP {scores.mean_average_precision:.4f} on {scores.frame_count} frames (the thesis' protocol, IoU > 0.7)")
+
+
+def print_metrics(metrics: Mapping[str, Any]) -> None:
+    """For the protocols `bop` and `voc`."""
+    width = max(map(len, ("class", *metrics["AP_per_class"])))
+    print(f"{'class':<{width}}     AP")
+    for label, value in metrics["AP_per_class"].items():
+        print(f"{label:<{width}}  {value:.3f}")
+    figures = ", ".join(f"{name} {value:.4f}" for name, value in metrics.items() if isinstance(value, float))
+    points = ", 11 points" if metrics.get("eleven_points") else ""
+    print(f"{figures} on {metrics['frames']} frames ({metrics['protocol'].upper()}'s protocol{points})")

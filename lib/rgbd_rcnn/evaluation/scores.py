@@ -1,11 +1,17 @@
 """The outcome of scoring, and average precision."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from rgbd_rcnn.datasets.frame import Label
+from rgbd_rcnn.datasets.frame import Frame, Label
+from rgbd_rcnn.errors import InputError
+
+
+def require_objects(frames: Sequence[Frame]) -> None:
+    if all(frame.ignored.all() for frame in frames):
+        raise InputError(f"{frames[0].colour_path}: neither this frame nor the others has a labelled object to score")
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,10 @@ class Curve:
     @property
     def average_precision(self) -> float:
         return float(np.diff(self.recall, prepend=0) @ self.envelope)
+
+    @property
+    def eleven_point_precision(self) -> float:
+        return float(np.append(self.envelope, 0)[np.searchsorted(self.recall, np.arange(11) * 0.1)].mean())
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from rgbd_rcnn.datasets.frame import Frame, FrameId
-from rgbd_rcnn.errors import InputError
 from rgbd_rcnn.evaluation.detections import Detections
-from rgbd_rcnn.evaluation.scores import Curve, Scores
+from rgbd_rcnn.evaluation.scores import Curve, Scores, require_objects
 from rgbd_rcnn.ops.boxes import overlaps
 from rgbd_rcnn.ops.kernels import kernel
 from rgbd_rcnn.ops.nms import best_first, suppress
@@ -22,6 +21,7 @@ MISS, HIT, IGNORED = 0, 1, 2
 
 def score(frames: Sequence[Frame], detections: Mapping[FrameId, Detections]) -> Scores:
     """Detections on other frames do not count. A frame that is not in `detections` has none."""
+    require_objects(frames)
     labels = tuple(sorted({label for frame in frames for label in frame.labels}))
     extra = {label for frame in frames if frame.id in detections for label in detections[frame.id].labels}
     labels += tuple(sorted(extra - set(labels), key=str))
@@ -40,8 +40,6 @@ def score(frames: Sequence[Frame], detections: Mapping[FrameId, Detections]) -> 
         confident = (found.scores >= CONFIDENT) & (outcomes != IGNORED)
         truths = _true_rows(overlap * ~frame.ignored, true_classes, found_classes, outcomes)
         np.add.at(confusion, (truths[confident], found_classes[confident]), 1)
-    if not object_counts.any():
-        raise InputError(f"{frames[0].colour_path}: neither this frame nor the others has a labelled object to score")
 
     classes, scores, outcomes = map(np.concatenate, zip(*rows, strict=True))
     order = best_first(scores)
