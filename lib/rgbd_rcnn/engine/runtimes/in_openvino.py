@@ -12,20 +12,24 @@ from rgbd_rcnn.engine.runtimes import Found, net_inputs
 # Importing OpenVINO reports to its makers, unless this module cannot be found.
 sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
 
-import openvino  # noqa: E402
+from openvino import Core, opset13  # noqa: E402
 
 
 class OpenVinoRuntime:
     """The graph runs in two parts, because bfloat16 suits the convolutions but cannot hold a box's coordinates."""
 
     def __init__(self, graph: onnx.ModelProto, bfloat16: bool) -> None:
-        self._core = openvino.Core()
+        self._core = Core()
         bfloat16 = bfloat16 and "BF16" in self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         self.name = f"OpenVINO, {'bfloat16' if bfloat16 else 'float32'}"
-        parts, self._maps = Extractor(graph), [value.name for value in graph.graph.value_info]
-        self._trunk = self._compiled(parts.extract_model(["data"], self._maps), "bf16" if bfloat16 else "f32")
-        rest = parts.extract_model([*self._maps, "im_info", "image_size"], ["boxes", "scores", "classes"])
-        self._rest = self._compiled(rest, "f32")
+        parts, maps = Extractor(graph), [value.name for value in graph.graph.value_info]
+        trunk, rest = (
+            self._core.read_model(parts.extract_model(*ends).SerializeToString())
+            for ends in ((["data"], maps), ([*maps, "im_info", "image_size"], ["boxes", "scores", "classes"]))
+        )
+        rest.reshape({name: output.partial_shape for name, output in zip(maps, trunk.outputs, strict=True)})
+        _align_with_channels_last(rest)
+        self._trunk, self._rest = self._compiled(trunk, "bf16" if bfloat16 else "f32"), self._compiled(rest, "f32")
 
     def __call__(self, blob: np.ndarray, scale: float, size: tuple[int, int]) -> Found:
         inputs = net_inputs(blob, scale)
@@ -34,6 +38,15 @@ class OpenVinoRuntime:
         boxes, scores, classes = self._rest.infer(rest, share_inputs=True).to_tuple()
         return boxes, scores, classes
 
-    def _compiled(self, part: onnx.ModelProto, precision: str) -> Any:
-        model = self._core.read_model(part.SerializeToString())
-        return self._core.compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": precision}).create_infer_request()
+    def _compiled(self, part: Any, precision: str) -> Any:
+        return self._core.compile_model(part, "CPU", {"INFERENCE_PRECISION_HINT": precision}).create_infer_request()
+
+
+def _align_with_channels_last(part: Any) -> None:
+    """RoIAlign is five times quicker in the layout that a convolution leaves, so it gets one that changes nothing."""
+    for node in part.get_ops():
+        if node.get_type_name() == "ROIAlign":
+            features = node.input_value(0)
+            same = np.eye(features.partial_shape[1].get_length(), dtype=np.float32)[..., None, None]
+            convolved = opset13.convolution(features, same, [1, 1], [0, 0], [0, 0], [1, 1])
+            node.input(0).replace_source_output(convolved.output(0))
