@@ -35,6 +35,7 @@ CHAINS = {
     "Winograd": [convolution(3, pad=1)],
     "Winograd without padding or bias": [convolution(3, bias_term=False)],
     "Winograd with wide padding": [convolution(3, pad=2), RELU],
+    "Winograd on blocks": [convolution(5, 2, 3), RELU, convolution(5, 2, 1)],
     "strided": [convolution(7, 2, 3), RELU],
     "1×1": [convolution(1), RELU, convolution(1, outputs=1)],
     "strided 1×1": [convolution(1, 2), convolution(1, pad=1)],

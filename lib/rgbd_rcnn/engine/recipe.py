@@ -15,7 +15,7 @@ from rgbd_rcnn.settings import Settings
 
 log = logging.getLogger(__name__)
 
-MEDIAN_OBJECT_PIXELS = 64
+MEDIAN_OBJECT_PIXELS = 48
 SHORT_SIDES = (160, 960)
 MOST_ENLARGEMENT = 2
 

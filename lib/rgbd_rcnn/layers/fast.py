@@ -10,7 +10,7 @@ import numpy as np
 from numba import get_num_threads
 
 from rgbd_rcnn.layers.base import Blobs, Layer
-from rgbd_rcnn.ops.cpu import activation, convolution, lrn, max_pool, winograd
+from rgbd_rcnn.ops.cpu import activation, convolution, lrn, max_pool, polyphase, winograd
 from rgbd_rcnn.ops.cpu.layout import to_channels_first, to_channels_last
 from rgbd_rcnn.ops.cpu.workspace import Workspace
 
@@ -117,6 +117,8 @@ class FastConvolutionLayer(_WeightedLayer):
             self.product = convolution.InnerProduct()
         elif (size, stride) == (winograd.KERNEL, 1) and inputs >= FEWEST_WINOGRAD_CHANNELS:
             self.product = winograd.WinogradConvolution((pad, pad), *spaces)
+        elif (size, stride) == (polyphase.KERNEL, polyphase.STRIDE) and inputs >= FEWEST_WINOGRAD_CHANNELS:
+            self.product = polyphase.PolyphaseConvolution((pad, pad), *spaces)
         else:
             self.product = convolution.Convolution((stride, stride), (pad, pad), *spaces)
 
