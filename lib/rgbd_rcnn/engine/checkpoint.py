@@ -2,14 +2,17 @@
 
 import json
 import os
+import tempfile
 import zipfile
 from pathlib import Path
 from typing import Any
 
 from rgbd_rcnn.errors import blaming
 from rgbd_rcnn.layers.pycaffe import caffe_pb2
+from rgbd_rcnn.nets.loading import FLOAT_BYTES
 
 _PARTS = ("caffemodel", "solverstate")
+_SPARE_BYTES = 2**20
 
 
 class Checkpoints:
@@ -20,6 +23,7 @@ class Checkpoints:
         self.snapshot_prefix = str(scratch / "state")
 
     def save(self, solver: Any, seconds: float) -> None:
+        self._require_room(solver)
         solver.snapshot()
         partial = self.path.with_name(f".{self.path.name}.partial")
         with blaming(self.path):
@@ -30,6 +34,12 @@ class Checkpoints:
                     written.unlink()
                 archive.writestr("progress.json", json.dumps({"seconds": seconds}))
             os.replace(partial, self.path)
+
+    def _require_room(self, solver: Any) -> None:
+        """Caffe would abort on a full disk. Its files hold the weights, and up to two histories of them."""
+        size = 3 * FLOAT_BYTES * sum(blob.count for blobs in solver.net.params.values() for blob in blobs)
+        with blaming(self._scratch), tempfile.TemporaryFile(dir=self._scratch) as probe:
+            os.posix_fallocate(probe.fileno(), 0, size + _SPARE_BYTES)
 
     def restore(self, solver: Any) -> float:
         """Sets the weights, momentum and iteration. Returns the seconds that were spent on training."""
