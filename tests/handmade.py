@@ -57,3 +57,60 @@ def write_bop(root, infos=({"bbox_obj": [10, 5, 19, 14], "visib_fract": 1},), sp
     for name, entry in tables.items():
         (folder / f"scene_{name}.json").write_text(json.dumps({"0": entry, "3": entry}))
     return root
+
+
+def write_files(root, files):
+    for name, content in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return root
+
+
+def coco_labels(file_names=("a.png", "b.png"), **changes):
+    """`changes` apply to each annotation."""
+    box = {"category_id": 7, "bbox": [10, 5, 20, 15], "iscrowd": 0, "segmentation": [[1, 2, 3, 4, 5, 6]]} | changes
+    return {
+        "images": [{"id": 40 + n, "file_name": name, "width": 64, "height": 48} for n, name in enumerate(file_names)],
+        "annotations": [{"id": n, "image_id": 40 + n} | box for n in range(len(file_names))],
+        "categories": [{"id": 3, "name": "pen"}, {"id": 7, "name": "mug"}],
+    }
+
+
+def write_coco(root, labels="annotations/instances_train.json", colour="train", depth="depth/train", prefix=""):
+    for seed, stem in enumerate("ab"):
+        write_pictures(root / colour / f"{stem}.png", root / depth / f"{stem}.png", seed)
+    return write_files(root, {labels: json.dumps(coco_labels([f"{prefix}a.png", f"{prefix}b.png"]), indent=1)})
+
+
+YOLO_LINE = "1 0.312500 0.260417 0.312500 0.312500\n"
+
+
+def write_yolo(root, colour="images/train", labels="labels/train", depth="depth/train", names=None):
+    for seed, stem in enumerate("ab"):
+        write_pictures(root / colour / f"{stem}.png", root / depth / f"{stem}.png", seed)
+        write_files(root / labels, {f"{stem}.txt": YOLO_LINE})
+    return write_files(root, names or {"data.yaml": f"train: {colour}\nnc: 2\nnames:\n  0: pen\n  1: mug\n"})
+
+
+def write_preprocessed(root, scene=5):
+    write_sixd(root, {"cam_K": CAMERA, "depth_scale": 0.1}, "data", scene, scene)
+    return write_files(root, {f"data/{scene:02d}/train.txt": "0000\n", f"data/{scene:02d}/test.txt": "0003\n"})
+
+
+def ply(corners):
+    header = ["ply", "format ascii 1.0", "element vertex 3", *(f"property float {axis}" for axis in "xyz")]
+    header += ["element face 1", "property list uchar int vertex_indices", "end_header"]
+    return "\n".join([*header, *(" ".join(map(str, corner)) for corner in corners), "3 0 1 2\n"])
+
+
+def write_linemod(root, name="can"):
+    """A quarter turn about z, and 50 cm away, where a millimetre is a pixel."""
+    files = {"cam_K.txt": " ".join(map(str, CAMERA)), f"{name}/mesh.ply": ply([(0, 0, 0), (14, 0, 0), (0, -19, 0)])}
+    for image in (0, 3):
+        data, depth = f"{name}/data", root / "scratch.png"
+        write_pictures(root / f"{data}/color{image}.jpg", depth, image)
+        files[f"{data}/depth{image}.dpt"] = np.array([48, 64], "<i4").tobytes() + Image.open(depth).tobytes()
+        files[f"{data}/rot{image}.rot"] = "3 3\n0 -1 0\n1 0 0\n0 0 1\n"
+        files[f"{data}/tra{image}.tra"] = "1 3\n-2.2\n-1.9\n50\n"
+        depth.unlink()
+    return write_files(root, files)

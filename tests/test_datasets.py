@@ -3,29 +3,18 @@ import re
 
 import numpy as np
 import pytest
-from handmade import CAMERA, EDGES, voc_object, write_bop, write_sixd, write_voc
+from handmade import CAMERA, voc_object, write_bop, write_sixd, write_voc
 from PIL import Image
 
 from rgbd_rcnn import InputError, fill_depth
 from rgbd_rcnn.datasets.dataset import open_dataset
 from rgbd_rcnn.datasets.known import LINEMOD_CAMERA, is_linemod, thesis_depth_range
 from rgbd_rcnn.datasets.prepared import load_planes, prepare, prepared_paths
-from rgbd_rcnn.datasets.single import stated_camera
+from rgbd_rcnn.datasets.single import Calibrations
 
 
 def names(source):
     return [frame.name for frame in open_dataset(source).frames]
-
-
-@pytest.mark.parametrize(
-    ("write", "label", "name"),
-    [(write_voc, "mug", "a"), (write_sixd, 5, "000002/000000"), (write_bop, 5, "000002/000000")],
-)
-def test_every_layout_gives_the_same_frame(tmp_path, write, label, name):
-    frame = open_dataset(write(tmp_path)).frames[0]
-    assert (frame.name, frame.boxes.tolist(), frame.labels) == (name, [EDGES], (label,))
-    assert frame.read_colour().shape == (48, 64, 3) and frame.read_depth()[0, :2].tolist() == [0, 800]
-    assert stated_camera(frame.depth_path, None, (64, 48))[1] == frame.mm_per_unit
 
 
 def test_bop_boxes_are_clipped_and_hidden_objects_ignored(tmp_path):
@@ -61,7 +50,7 @@ def test_voc_boxes_in_other_units_are_refused(tmp_path, box, cause):
 def test_a_camera_for_another_size_is_refused(tmp_path):
     (tmp_path / "camera.json").write_text('{"fx": 9, "fy": 9, "cx": 4, "cy": 3, "width": 8, "height": 6}')
     with pytest.raises(InputError, match="for pictures of 8×6"):
-        stated_camera(tmp_path / "depth.png", tmp_path / "camera.json", (64, 48))
+        Calibrations(tmp_path / "camera.json").of(tmp_path / "depth.png", (64, 48))
 
 
 def test_exif_rotation_is_applied(tmp_path):

@@ -20,6 +20,7 @@ COMMANDS = {
     "compress": "make a run smaller and quicker, by a truncated SVD of fc6 and fc7",
     "surgery": "adapt ImageNet weights to other input channels",
     "prepare-depth": "pre-compute filled depth and normals",
+    "inspect": "check a data set, describe it and draw a contact sheet",
     "render-scenes": "render labelled RGB-D scenes",
     "doctor": "check the installation, and say how to mend it",
 }

@@ -1,6 +1,7 @@
 from argparse import ArgumentParser, Namespace
 
 from rgbd_rcnn.cli import flags
+from rgbd_rcnn.cli.inspect import add_depth_scale
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -11,6 +12,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="C",
         help="filled, nearest, normals or hha, joined by + (default: filled)",
     )
+    add_depth_scale(parser)
     parser.add_argument("--list", action="store_true", help="print each frame's name and its files")
 
 
@@ -19,7 +21,7 @@ def run(args: Namespace) -> None:
     from rgbd_rcnn.datasets.prepared import cache_folder, prepare, prepared_paths
     from rgbd_rcnn.depth.channels import parse_channels
 
-    channels, frames = parse_channels(args.channels), open_dataset(args.imdb).frames
+    channels, frames = parse_channels(args.channels), open_dataset(args.imdb, args.depth_scale).frames
     written = prepare(frames, channels)
     if args.list:
         for frame in frames:

@@ -1,31 +1,44 @@
 """Camera intrinsics, in the forms that data sets store them."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
 
+from rgbd_rcnn.datasets.images import Size
+from rgbd_rcnn.datasets.listing import Listings
 from rgbd_rcnn.errors import InputError, blaming
-from rgbd_rcnn.files import read_json, read_text, read_yaml
+from rgbd_rcnn.files import MOST_SMALL_FILE_MB, read_json, read_text, read_yaml
+
+CAMERA_FILES = ("camera.json", "camera.yml", "camera.yaml", "cam_K.txt")
+
+Calibration = tuple[np.ndarray | None, float | None]
+"""The 3×3 intrinsics and the millimetres per depth unit, as far as they are stated."""
 
 
 def as_camera(values: object, source: object) -> np.ndarray:
     """The 3×3 matrix from nine numbers, row by row."""
-    with blaming(source, ValueError, TypeError):
+    with blaming(source, ValueError, TypeError, OverflowError):
         camera = np.array(values, np.float64).ravel()
     if camera.size != 9 or not np.isfinite(camera).all() or min(camera[[0, 4]]) <= 0 or tuple(camera[6:]) != (0, 0, 1):
         raise InputError(f"{source}: intrinsics are nine numbers, row by row: fx 0 cx, 0 fy cy, 0 0 1")
     return camera.reshape(3, 3)
 
 
-def read_camera(path: Path, size: tuple[int, int] | None = None) -> tuple[np.ndarray, float | None]:
+def nearest_camera_file(folders: Iterable[Path], listings: Listings) -> Path | None:
+    return next((path for folder in folders for name in CAMERA_FILES if (path := listings.file(folder, name))), None)
+
+
+def read_camera(path: Path, size: Size | None = None) -> tuple[np.ndarray, float | None]:
     """The intrinsics, and the millimetres per depth unit if the file states them.
 
     Takes nine numbers as text, or JSON or YAML with `cam_K` or with `fx`, `fy`, `cx` and `cy`. A file that states
     a `width` and `height` must agree with `size`.
     """
     if path.suffix.lower() not in (".json", ".yml", ".yaml"):
-        return as_camera(read_text(path).translate(str.maketrans(",;[]", "    ")).split(), path), None
+        text = read_text(path, MOST_SMALL_FILE_MB)
+        return as_camera(text.translate(str.maketrans(",;[]", "    ")).split(), path), None
     entry = read_json(path) if path.suffix.lower() == ".json" else read_yaml(path)
     if not isinstance(entry, Mapping):
         return as_camera(entry, path), None
@@ -34,12 +47,15 @@ def read_camera(path: Path, size: tuple[int, int] | None = None) -> tuple[np.nda
     return camera_entry(entry, path)
 
 
-def camera_entry(entry: Mapping, source: object) -> tuple[np.ndarray, float | None]:
-    with blaming(source, KeyError, ValueError, TypeError):
+def camera_entry(entry: object, source: object) -> tuple[np.ndarray, float | None]:
+    if not isinstance(entry, Mapping):
+        raise InputError(f"{source}: expected keys and values, with cam_K")
+    with blaming(source, KeyError, ValueError, TypeError, OverflowError):
         values = (
             entry["cam_K"] if "cam_K" in entry else [entry["fx"], 0, entry["cx"], 0, entry["fy"], entry["cy"], 0, 0, 1]
         )
-        mm_per_unit = float(entry["depth_scale"]) if "depth_scale" in entry else None
+        stated = [value for key, value in entry.items() if re.fullmatch("depth.?scale", str(key), re.IGNORECASE)]
+        mm_per_unit = float(stated[0]) if stated else None
         if mm_per_unit is not None and not 0 < mm_per_unit < np.inf:
             raise ValueError("depth_scale must be above 0")
     return as_camera(values, source), mm_per_unit

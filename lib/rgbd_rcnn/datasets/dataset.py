@@ -1,28 +1,47 @@
-"""Opening what a user gives as `DATA`, `DATA:SPLIT`, `DATA:SPLIT/half1` or `DATA:LIST.txt`."""
+"""Opening a data set."""
 
+import logging
 import re
-from collections import Counter
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 
-from rgbd_rcnn.datasets.frame import Entry, Frame, Label
-from rgbd_rcnn.datasets.scene_folders import find_scenes
-from rgbd_rcnn.datasets.splits import HALVES, half, listed
-from rgbd_rcnn.datasets.voc import image_sets, voc_entries
+import numpy as np
+
+from rgbd_rcnn.datasets.frame import Frame, Label, Numbering
+from rgbd_rcnn.datasets.layout import Entry, gathered
+from rgbd_rcnn.datasets.problems import Problems
+from rgbd_rcnn.datasets.sources import find_parts
 from rgbd_rcnn.errors import InputError
+from rgbd_rcnn.progress import tracked
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """`source` is what the user typed. `name` says the same in characters that suit a folder's name."""
+    """`source` is what the user typed. `name` says the same in characters that suit a folder's name.
+
+    `kind` names the format, and `splits` are all that its folders offer.
+    """
 
     source: str
     name: str
     frames: tuple[Frame, ...]
+    kind: str = ""
+    splits: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def classes(self) -> tuple[Label, ...]:
         return tuple(sorted({label for frame in self.frames for label in frame.objects[1]}))
+
+    @cached_property
+    def numbering(self) -> Numbering | None:
+        """The ids for a results file, if the frames are all from one COCO file."""
+        found = {frame.numbering for frame in self.frames}
+        return found.pop() if len(found) == 1 else None
 
     def require_distinct_ids(self) -> None:
         """A results file tells frames apart by scene and image alone."""
@@ -31,51 +50,45 @@ class Dataset:
             raise InputError(f"{self.source}: frame {name} is in several splits; choose one, as in DATA:test")
 
 
-def open_dataset(source: str | Path) -> Dataset:
-    root, selection = _split_source(str(source))
-    split, _, last = selection.rpartition("/")
-    entries = _select(root, split if last in HALVES else selection)
-    if last in HALVES:
-        # The other half could not be tested, and that should not come to light after the training.
-        if len({entry.id for entry in entries}) < len(entries):
-            raise InputError(
-                f"{source}: its splits share frame numbers; choose one, as in DATA:{entries[0].split}/{last}"
-            )
-        entries = half(entries, last)
-    if not entries:
+def open_dataset(source: str | Path, mm_per_unit: float | None = None, *, problems: Problems | None = None) -> Dataset:
+    """`mm_per_unit` overrides the depth files' unit. Where `problems` are collected, the sound frames are returned."""
+    problems = problems or Problems()
+    parts = find_parts(str(source), problems)
+    entries = gathered([partial(part.entries, problems) for part in parts], problems)
+    if not entries and not problems.messages:
         raise InputError(f"{source}: holds no frames")
-    name = re.sub(r"[^\w.-]+", "_", f"{root.name}_{selection.removesuffix('.txt')[-60:]}").strip("_.")
-    return Dataset(str(source), name, tuple(entry.load() for entry in entries))
+    if len({entry.id[0] is None for entry in entries}) > 1:
+        raise InputError(f"{source}: cannot join a data set with numbered classes to one with named classes")
+    frames = _load(entries, problems)
+    if mm_per_unit is not None:
+        frames = [replace(frame, mm_per_unit=mm_per_unit) for frame in frames]
+    name = re.sub(r"[^\w.-]+", "_", "_".join(part.name for part in parts)).strip("_.")
+    kind = "+".join(dict.fromkeys(part.layout.kind for part in parts))
+    splits = sorted({split for part in parts for split in part.layout.splits if split})
+    dataset = Dataset(str(source), name.encode()[:150].decode(errors="ignore"), tuple(frames), kind, tuple(splits))
+    _warn_of_look_alikes(dataset.classes)
+    return dataset
 
 
-def _split_source(source: str) -> tuple[Path, str]:
-    """A folder's own name may hold colons, so the longest start that is a folder wins."""
-    parts = source.split(":")
-    for count in range(len(parts), 0, -1):
-        if (start := ":".join(parts[:count])) and (folder := Path(start).expanduser()).is_dir():
-            return folder.resolve(), ":".join(parts[count:])
-    raise InputError(f"{parts[0]}: no such folder")
+def _load(entries: list[Entry], problems: Problems) -> list[Frame]:
+    """A picture that is in two splits counts once."""
+    frames: dict[Path, Frame] = {}
+    for entry in tracked(entries, "Reading labels", len(entries)):
+        with problems.noting():
+            frame = entry.load()
+            if (first := frames.setdefault(frame.colour_path, frame)) is not frame and _rows(first) != _rows(frame):
+                raise InputError(f"{frame.colour_path}: is labelled in two ways; choose one, as in DATA:{entry.split}")
+    return list(frames.values())
 
 
-def _select(root: Path, selection: str) -> list[Entry]:
-    if (root / "Annotations").is_dir():
-        entries, splits = voc_entries(root), image_sets(root)
-        if selection in splits:
-            return listed(entries, splits[selection])
-        names = list(splits)
-    elif scenes := find_scenes(root):
-        names = [scene.folder.parent.name for scene in scenes]
-        chosen = [scene for scene in scenes if selection not in names or scene.folder.parent.name == selection]
-        entries = [entry for scene in chosen for entry in scene.entries()]
-    else:
-        raise InputError(
-            f"{root}: not a data set. Expected Annotations/ (VOC), or SPLIT/SCENE/ with scene_gt.json (BOP) "
-            "or gt.yml (SIXD)"
-        )
-    if not selection or selection in names:
-        return entries
-    for path in (Path(selection).expanduser(), root / selection):
-        if path.is_file():
-            return listed(entries, path)
-    choices = ", ".join([*sorted(set(names)), *HALVES])
-    raise InputError(f"{root}: '{selection}' is neither a file that lists frames nor one of {choices}")
+def _rows(frame: Frame) -> list[tuple[Label, list[float]]]:
+    return sorted(zip(frame.labels, np.column_stack([frame.boxes, frame.ignored]).tolist(), strict=True))
+
+
+def _warn_of_look_alikes(classes: Iterable[Label]) -> None:
+    spellings = defaultdict(list)
+    for label in classes:
+        spellings[str(label).casefold()].append(repr(label))
+    for names in spellings.values():
+        if len(names) > 1:
+            log.warning("%s differ only in letter case, and are separate classes.", " and ".join(names))

@@ -1,22 +1,28 @@
 """The one type that every reader yields."""
 
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from rgbd_rcnn.datasets.images import read_colour, read_depth
 from rgbd_rcnn.errors import InputError
-from rgbd_rcnn.ops.boxes import areas, clip
 
 Label = int | str
-"""A class: an object id in SIXD and BOP, a name elsewhere."""
+"""A class: an object id in SIXD, BOP and LINEMOD, a name elsewhere."""
 
 FrameId = tuple[int | None, int | str]
 """(scene_id, image_id), as in a results file. Formats without scenes have (None, file stem)."""
+
+
+@dataclass(frozen=True, eq=False)
+class Numbering:
+    """A COCO file's own ids, with the names of their frames and classes. Of a name's ids, the last is in use."""
+
+    frames: Mapping[int | str, str]
+    classes: Mapping[int | str, str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +43,7 @@ class Frame:
     boxes: np.ndarray
     labels: tuple[Label, ...]
     ignored: np.ndarray
+    numbering: Numbering | None = None
 
     @property
     def name(self) -> str:
@@ -58,19 +65,22 @@ class Frame:
 
     def required_depth_path(self) -> Path:
         if self.depth_path is None:
-            raise InputError(
-                f"{self.colour_path}: has no depth file of the same name in the `depth` folder. "
-                "Add it, or use a model with `--channels rgb`."
-            )
+            raise missing_depth(self.colour_path)
         return self.depth_path
 
+    def required_camera(self, channel: str) -> np.ndarray:
+        if self.camera is None:
+            raise InputError(
+                f"{self.colour_path}: '{channel}' needs the camera's intrinsics; put cam_K.txt in the data set"
+            )
+        return self.camera
 
-class Entry(NamedTuple):
-    """A frame that a reader has found. Only the entries that a split keeps are loaded."""
 
-    id: FrameId
-    split: str
-    load: Callable[[], Frame]
+def missing_depth(colour_path: Path) -> InputError:
+    return InputError(
+        f"{colour_path}: has no depth file of the same name in the `depth` folder. "
+        "Add it, or use a model with `--channels rgb`."
+    )
 
 
 def frame_name(frame_id: FrameId) -> str:
@@ -81,19 +91,6 @@ def frame_name(frame_id: FrameId) -> str:
 
 def class_name(text: str) -> str:
     """Names that look alike are one class, however their accents and spaces were typed."""
-    return " ".join(unicodedata.normalize("NFC", text).split())
-
-
-def checked_objects(
-    objects: Sequence[tuple[Label, Sequence[float], bool]], size: tuple[int, int], source: object
-) -> tuple[np.ndarray, tuple[Label, ...], np.ndarray]:
-    """A frame's `boxes`, `labels` and `ignored`, from each object's label, edges and ignore flag.
-
-    Objects that lie wholly outside the picture are left out.
-    """
-    for label, (x1, y1, x2, y2), _ in objects:
-        if not (-np.inf < x1 < x2 < np.inf and -np.inf < y1 < y2 < np.inf):
-            raise InputError(f"{source}: the box of '{label}' is inverted, empty or not a number")
-    boxes = clip(np.reshape([edges for _, edges, _ in objects], (-1, 4)).astype(np.float64), *size)
-    kept = np.flatnonzero(areas(boxes) > 0).tolist()
-    return boxes[kept], tuple(objects[row][0] for row in kept), np.array([objects[row][2] for row in kept], bool)
+    if not (name := " ".join(unicodedata.normalize("NFC", text).split())):
+        raise ValueError("a class has no name")
+    return name.encode(errors="replace").decode()

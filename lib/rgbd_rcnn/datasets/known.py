@@ -7,6 +7,11 @@ import numpy as np
 from rgbd_rcnn.datasets.frame import Frame
 
 LINEMOD_CAMERA = np.array([[572.4114, 0, 325.2611], [0, 573.57043, 242.04899], [0, 0, 1]])
+LINEMOD_SIZE = (640, 480)
+LINEMOD_IDS = {
+    "ape": 1, "benchvise": 2, "benchviseblue": 2, "bowl": 3, "cam": 4, "camera": 4, "can": 5, "cat": 6, "cup": 7,
+    "driller": 8, "duck": 9, "eggbox": 10, "glue": 11, "holepuncher": 12, "iron": 13, "lamp": 14, "phone": 15,
+}  # fmt: skip
 LINEMOD_RANGE_MM = (206.0, 1640.0)
 TLESS_RANGES_MM = {("train_primesense", 400, 400): (450.0, 850.0), ("test_primesense", 720, 540): (500.0, 1050.0)}
 
@@ -21,7 +26,7 @@ def is_linemod(frames: Sequence[Frame]) -> bool:
         frame.camera is not None
         and np.allclose(frame.camera, LINEMOD_CAMERA, atol=0.01)
         and (set(frame.labels) <= {frame.id[0]} or (several_scenes and frame.id[0] == 2))
-        and _split(frame).startswith("test")
+        and _is_real(frame)
         for frame in frames
     )
 
@@ -32,6 +37,11 @@ def thesis_depth_range(frames: Sequence[Frame]) -> tuple[float, float] | None:
         return LINEMOD_RANGE_MM
     kinds = {(_split(frame), frame.width, frame.height) for frame in frames}
     return TLESS_RANGES_MM.get(kinds.pop()) if len(kinds) == 1 else None
+
+
+def _is_real(frame: Frame) -> bool:
+    """SIXD and BOP keep the real pictures in `test`. The original files and Linemod_preprocessed have `data`."""
+    return _split(frame).startswith("test") or "data" in (_split(frame), frame.colour_path.parent.name)
 
 
 def _split(frame: Frame) -> str:

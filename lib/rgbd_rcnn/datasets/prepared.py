@@ -46,15 +46,23 @@ def load_planes(frame: Frame, channels: Sequence[str]) -> Planes:
     return {name: colour if name in FROM_COLOUR else _depth_plane(frame, name) for name in channels}
 
 
-def prepared_paths(frame: Frame, channels: Sequence[str]) -> dict[str, Path]:
+def prepared_channels(channels: Sequence[str]) -> list[str]:
     """Raw depth is read from the data set itself."""
-    return {name: _prepared_path(frame, name) for name in depth_channels(channels) if name != "raw"}
+    return [name for name in depth_channels(channels) if name != "raw"]
+
+
+def prepared_paths(frame: Frame, channels: Sequence[str]) -> dict[str, Path]:
+    return {name: _prepared_path(frame, name) for name in prepared_channels(channels)}
+
+
+def fillable(depth_mm: np.ndarray, frame: Frame) -> np.ndarray:
+    if not depth_mm.any():
+        raise InputError(f"{frame.depth_path}: has no valid pixel")
+    return depth_mm
 
 
 def _prepared_path(frame: Frame, name: str) -> Path:
-    if name in NEED_CAMERA and frame.camera is None:
-        raise InputError(f"{frame.colour_path}: '{name}' needs the camera's intrinsics; put cam_K.txt in the data set")
-    camera = frame.camera.tolist() if name in NEED_CAMERA and frame.camera is not None else None
+    camera = frame.required_camera(name).tolist() if name in NEED_CAMERA else None
     digest = hashlib.sha256(_recipe_digest() + repr((frame.mm_per_unit, frame.width, frame.height, camera)).encode())
     with blaming(frame.depth_path):
         digest.update(frame.required_depth_path().read_bytes())
@@ -76,10 +84,7 @@ def _depth_plane(frame: Frame, name: str) -> np.ndarray:
 
 
 def _compute(frame: Frame, name: str, path: Path) -> np.ndarray:
-    depth_mm = frame.read_depth()
-    if not depth_mm.any():
-        raise InputError(f"{frame.depth_path}: has no valid pixel")
-    plane = encode_depth(name, depth_mm, frame.camera)
+    plane = encode_depth(name, fillable(frame.read_depth(), frame), frame.camera)
     packed = io.BytesIO()
     # The fastest level is several times quicker than `np.savez_compressed`'s, for slightly larger files.
     with (

@@ -1,26 +1,70 @@
-"""One frame's files, named outside any data set."""
+"""Frames without labels: one picture, or a folder of them."""
 
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
-
-from rgbd_rcnn.datasets.camera import read_camera
+from rgbd_rcnn.datasets.beside import COLOUR_FOLDERS, DEPTH_FOLDERS, DepthFinder, colour_pictures
+from rgbd_rcnn.datasets.camera import Calibration, nearest_camera_file, read_camera
+from rgbd_rcnn.datasets.frame import missing_depth
+from rgbd_rcnn.datasets.images import Size
+from rgbd_rcnn.datasets.known import LINEMOD_CAMERA, LINEMOD_SIZE
+from rgbd_rcnn.datasets.listing import Listings, named_subfolders
+from rgbd_rcnn.datasets.problems import Problems
 from rgbd_rcnn.datasets.scene_folders import find_scenes
+from rgbd_rcnn.datasets.sources import recognise
+from rgbd_rcnn.errors import InputError
 
 
-def stated_camera(
-    picture: Path, camera_file: Path | None, size: tuple[int, int]
-) -> tuple[np.ndarray | None, float | None]:
-    """The intrinsics and the millimetres per depth unit, from `camera_file`, else from the picture's data set.
+class Shot(NamedTuple):
+    name: str
+    colour: Path
+    depth: Path | None
 
-    The unit is the data set's whenever the picture is in one, because `camera.json` describes no particular frame.
+
+def shots_in(folder: Path, depth_folder: Path | None, *, with_depth: bool) -> list[Shot]:
+    """The pictures of `folder`'s `rgb/` or `images/`, or else its own, in the order of their names."""
+    if depth_folder and not depth_folder.is_dir():
+        raise InputError(f"{depth_folder}: is not a folder, but {folder} is")
+    home = folder.resolve()
+    pictures = next(filter(None, map(colour_pictures, [*named_subfolders(home, *COLOUR_FOLDERS), home])), None)
+    if not pictures:
+        raise InputError(f"{folder}: holds no pictures")
+    finder = DepthFinder(depth_folder and depth_folder.resolve())
+    shots = [Shot(name, path, finder.find(path) if with_depth else None) for name, path in pictures.items()]
+    for shot in shots:
+        if with_depth and shot.depth is None:
+            raise missing_depth(shot.colour)
+    return shots
+
+
+class Calibrations:
+    """The intrinsics come from `camera_file`, else from the depth file's data set.
+
+    The unit is the data set's whenever it states one, because `camera.json` describes no particular frame.
     """
-    folder = picture.absolute().parent.parent
-    camera, mm_per_unit = read_camera(camera_file, size) if camera_file else (None, None)
-    for scene in find_scenes(folder, depth=0):
-        if picture.stem.isdecimal():
-            own_camera, own_unit = scene.camera(int(picture.stem))
-            return own_camera if camera is None else camera, own_unit or mm_per_unit
-    if camera is None and (folder / "cam_K.txt").exists():
-        return read_camera(folder / "cam_K.txt")
-    return camera, mm_per_unit
+
+    def __init__(self, camera_file: Path | None) -> None:
+        self._given, self._read = camera_file, cache(read_camera)
+        self._scenes = cache(lambda folder: find_scenes(folder, Problems(), depth=0))
+        self._camera_file = cache(_camera_file)
+
+    def of(self, depth: Path, size: Size) -> Calibration:
+        camera, mm_per_unit = self._read(self._given, size) if self._given else (None, None)
+        own_camera, own_unit = self._stated(depth.absolute(), size)
+        return own_camera if camera is None else camera, own_unit or mm_per_unit
+
+    def _stated(self, depth: Path, size: Size) -> Calibration:
+        for scene in self._scenes(depth.parent.parent):
+            if depth.stem.isdecimal():
+                return scene.camera(int(depth.stem))
+        if path := self._camera_file(depth.parent):
+            return self._read(path, None if self._given else size)
+        return LINEMOD_CAMERA if depth.suffix.lower() == ".dpt" and size == LINEMOD_SIZE else None, None
+
+
+def _camera_file(folder: Path) -> Path | None:
+    """Beside the depth file or its `depth` folder, or further up if that is a data set's root."""
+    near = [folder, folder.parent] if folder.name in DEPTH_FOLDERS else [folder]
+    path = nearest_camera_file([folder, *folder.parents[:2]], Listings())
+    return path if path and (path.parent in near or recognise(path.parent, Problems(collecting=True))) else None

@@ -7,6 +7,7 @@ import numpy as np
 from rgbd_rcnn.datasets.frame import Frame
 from rgbd_rcnn.errors import InputError
 from rgbd_rcnn.files import file_digest
+from rgbd_rcnn.ops.anchors import BASE_SIZE
 from rgbd_rcnn.ops.boxes import areas
 from rgbd_rcnn.progress import map_in_threads
 
@@ -17,6 +18,17 @@ RANGE_MARGIN = 0.25
 def object_sizes(frame: Frame) -> np.ndarray:
     """The square root of each box's area, in pixels."""
     return np.sqrt(areas(frame.objects[0]))
+
+
+def anchor_overlaps(boxes: np.ndarray, cell: np.ndarray) -> np.ndarray:
+    """(N,) each box's best IoU with any anchor of an endless grid, given the first cell's inclusive anchors."""
+    centres, sizes = (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]
+    to_nearest = abs(centres % BASE_SIZE - BASE_SIZE / 2)
+    best = np.zeros(len(boxes))
+    for anchor in cell[:, 2:] - cell[:, :2] + 1:
+        shared = np.clip((sizes + anchor) / 2 - to_nearest, 0, np.minimum(sizes, anchor)).prod(axis=1)
+        best = np.maximum(best, shared / (sizes.prod(axis=1) + anchor.prod() - shared))
+    return best
 
 
 def measure_depth_range(frames: Sequence[Frame]) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""Detections in BOP's result format."""
+"""Detections in BOP's result format, which is COCO's with a scene."""
 
 import json
 import logging
@@ -11,7 +11,9 @@ from typing import Any
 import numpy as np
 
 from rgbd_rcnn.datasets.dataset import Dataset
-from rgbd_rcnn.datasets.frame import FrameId, Label, class_name
+from rgbd_rcnn.datasets.frame import FrameId, Label, Numbering, class_name
+from rgbd_rcnn.datasets.listing import plain
+from rgbd_rcnn.datasets.objects import MALFORMED, corner_and_size, whole_number
 from rgbd_rcnn.errors import InputError, blaming
 from rgbd_rcnn.evaluation.detections import Detections
 from rgbd_rcnn.files import read_json, write_atomically
@@ -28,28 +30,35 @@ def as_rows(found: Detections) -> list[dict[str, Any]]:
     ]
 
 
-def write_results(path: Path, detections: Mapping[FrameId, Detections], seconds: Mapping[FrameId, float]) -> None:
+def write_results(
+    path: Path,
+    detections: Mapping[FrameId, Detections],
+    seconds: Mapping[FrameId, float],
+    numbering: Numbering | None = None,
+) -> None:
+    """With a data set's `numbering`, its frames and classes are written as their COCO ids."""
+    image_ids, class_ids = (_ids(numbering.frames), _ids(numbering.classes)) if numbering else ({}, {})
     lines = []
     for (scene_id, image_id), found in detections.items():
-        frame = {"image_id": image_id} if scene_id is None else {"scene_id": scene_id, "image_id": image_id}
-        lines += [json.dumps(frame | row | {"time": round(seconds[scene_id, image_id], 5)}) for row in as_rows(found)]
+        frame = ({} if scene_id is None else {"scene_id": scene_id}) | {"image_id": image_ids.get(image_id, image_id)}
+        for row in as_rows(found):
+            row["category_id"] = class_ids.get(row["category_id"], row["category_id"])
+            lines.append(json.dumps(frame | row | {"time": round(seconds[scene_id, image_id], 5)}))
     write_atomically(path, "[" + ",\n".join(lines) + "]\n")
 
 
 def read_results(path: Path, dataset: Dataset) -> dict[FrameId, Detections]:
-    """Ids are read as the data set has them, so that `"5"` and `5` are one class."""
+    """Ids are read as the data set has them, so that `"5"` and `5` are one class. COCO takes its ids or names."""
     rows = read_json(path)
     if not isinstance(rows, list):
         raise InputError(f"{path}: expected a list of detections")
-    has_scenes = dataset.frames[0].id[0] is not None
     by_frame: dict[FrameId, list[tuple[list[float], Label]]] = defaultdict(list)
     for number, row in enumerate(rows, 1):
-        with blaming(f"{path}, detection {number}", KeyError, TypeError, ValueError, OverflowError):
-            (x, y, width, height), score = map(float, row["bbox"]), float(row["score"])
-            if not math.isfinite(x + y + width + height + score) or min(width, height) < 0:
-                raise ValueError("its box is inverted, or its box or score is not a number")
-            frame_id = (int(row["scene_id"]), int(row["image_id"])) if has_scenes else (None, str(row["image_id"]))
-            label = _object_id(row["category_id"]) if has_scenes else class_name(str(row["category_id"]))
+        with blaming(f"{path}, detection {number}", *MALFORMED):
+            (x, y, width, height), score = corner_and_size(row["bbox"]), float(row["score"])
+            if not math.isfinite(x + y + width + height + score):
+                raise ValueError("its box or score is not a number")
+            frame_id, label = _frame_and_class(row, dataset)
         by_frame[frame_id].append(([x, y, x + width, y + height, score], label))
     if rows and not any(frame.id in by_frame for frame in dataset.frames):
         raise InputError(f"{path}: none of its detections is on a frame of {dataset.source}")
@@ -61,8 +70,25 @@ def read_results(path: Path, dataset: Dataset) -> dict[FrameId, Detections]:
     return {frame_id: _as_detections(found) for frame_id, found in by_frame.items()}
 
 
-def _object_id(label: Any) -> Label:
-    return label if isinstance(label, str) and not label.isdecimal() else int(label)
+def _frame_and_class(row: Mapping[str, Any], dataset: Dataset) -> tuple[FrameId, Label]:
+    image, label = row["image_id"], row["category_id"]
+    if dataset.frames[0].id[0] is not None:
+        is_name = isinstance(label, str) and not label.isdecimal()
+        return (whole_number(row["scene_id"]), whole_number(image)), label if is_name else whole_number(label)
+    if dataset.numbering:
+        image, label = _name(image, dataset.numbering.frames), _name(label, dataset.numbering.classes)
+    elif dataset.frames[0].numbering and not isinstance(image, str):
+        raise ValueError(f"has a COCO id, but {dataset.source} joins several files; choose one, as in DATA:val")
+    return (None, plain(str(image))), class_name(str(label))
+
+
+def _ids(names: Mapping[int | str, str]) -> dict[int | str, int | str]:
+    return {name: number for number, name in names.items()}
+
+
+def _name(value: int | str, names: Mapping[int | str, str]) -> str:
+    """An id that the file lacks must not pass for a name that is a number."""
+    return names.get(value, value if isinstance(value, str) else f"id {value}")
 
 
 def _as_detections(found: list[tuple[list[float], Label]]) -> Detections:
