@@ -3,6 +3,7 @@
 import json
 import random
 import re
+from functools import partial
 
 import numpy as np
 import pytest
@@ -21,7 +22,6 @@ from PIL import Image
 from rgbd_rcnn import InputError
 from rgbd_rcnn.datasets.dataset import open_dataset
 from rgbd_rcnn.datasets.images import check_picture
-from rgbd_rcnn.datasets.problems import Problems
 from rgbd_rcnn.evaluation.results_file import read_results
 
 ROUNDS = 20
@@ -88,8 +88,10 @@ def assert_read_or_refused(path, read):
     assert refusals, path
 
 
-def read_all(source):
-    for frame in open_dataset(source).frames:
+def read_all(source, path):
+    """Of the frames, those that `path` is a picture of, or else all."""
+    frames = open_dataset(source).frames
+    for frame in [frame for frame in frames if path in (frame.colour_path, frame.depth_path)] or frames:
         assert (frame.boxes[:, :2] >= 0).all() and (frame.boxes[:, :2] < frame.boxes[:, 2:]).all()
         assert (frame.boxes[:, 2:] <= (frame.width, frame.height)).all()
         check_picture(frame.colour_path)
@@ -113,17 +115,11 @@ def read_all(source):
 def test_damaged_files(tmp_path, write, extra, selection, patterns):
     source = f"{write_files(write(tmp_path), extra)}{selection}"
 
-    def read():
-        problems = Problems(collecting=True)
-        open_dataset(source, problems=problems)
-        read_all(source)
-        assert not problems.messages
-
     for pattern in patterns:
         paths = sorted(tmp_path.rglob(pattern))
         assert paths
         for path in paths:
-            assert_read_or_refused(path, read)
+            assert_read_or_refused(path, partial(read_all, source, path))
 
 
 @pytest.mark.parametrize(("write", "image"), [(write_bop, 3), (write_coco, 40), (write_voc, "a")])

@@ -176,6 +176,7 @@ def coco_frame(root, labels):
     [
         ({"iscrowd": 1}, [EDGES], [True]),
         ({"iscrowd": "0", "category_id": "7"}, [EDGES], [False]),
+        ({"category_id": 7.0}, [EDGES], [False]),
         ({"bbox": [-4.5, 40, 10, 20]}, [[0, 40, 5.5, 48]], [False]),
         ({"bbox": [9, 9, 3, 0]}, [], []),
     ],
@@ -226,6 +227,7 @@ def test_coco_results_have_the_files_own_ids(tmp_path, command):
         write_results(path, found, {(None, "b"): 0.1}, numbering)
         assert [(row["image_id"], row["category_id"]) for row in json.loads(path.read_text())] == ids
         assert read_results(path, dataset)[None, "b"].labels == ["mug", "cat"]
+    path.write_text(path.read_text().replace(": 41,", ': "41",', 1).replace(": 7,", ': "7",'))
     assert json.loads(command("evaluate", path, "--imdb", tmp_path, "--json"))["mAP"] == 0.5
     joined = open_dataset(write_coco(tmp_path, "annotations/instances_val.json", "val", "depth/val"))
     with pytest.raises(InputError, match="joins several files"):

@@ -76,7 +76,10 @@ def _facts(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         where = f"scales {', '.join(map(str, anchors['scales']))} at a short side of {anchors['short_side']} px"
         yield f"{kind.title()} anchors", f"cover {anchors['coverage']:.0%} of the boxes: {where}"
     if depth := summary["depth"]:
-        yield "Depth", "{frames} frames; {holes:.1%} holes, and {most_holes:.1%} in the worst".format_map(depth)
+        yield (
+            "Depth",
+            "in {frames} of the frames; {holes:.1%} holes, and {most_holes:.1%} in the worst".format_map(depth),
+        )
         if depth["range_mm"]:
             yield "Depth range", "{:g} to {:g} mm".format(*depth["range_mm"])
     else:

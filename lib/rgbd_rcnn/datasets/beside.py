@@ -39,7 +39,7 @@ class DepthFinder:
 
     def _require_own(self, depth: Path, colour: Path) -> None:
         for folder in self._rivals(colour.parent):
-            if other := self._listings.file(folder, colour.name):
+            if other := self._listings.by_stem(folder, COLOUR_SUFFIXES).get(plain(colour.stem)):
                 raise InputError(f"{depth}: could be for {colour} or for {other}; give each split a depth folder")
 
 

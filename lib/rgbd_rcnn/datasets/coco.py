@@ -149,8 +149,12 @@ def _split(path: Path, root: Path) -> str:
 
 
 def _needed(entry: dict[str, Any]) -> dict[str, Any]:
-    """Outlines are dropped as they are parsed, because they would take most of the memory."""
-    return {lower: value for key, value in entry.items() if (lower := sys.intern(key.lower())) in _KEYS}
+    """Outlines are dropped as they are parsed, because they would take most of the memory. An id of 7.0 is 7."""
+    return {
+        name: int(value) if type(value) is float and value.is_integer() else value
+        for key, value in entry.items()
+        if (name := sys.intern(key.lower())) in _KEYS
+    }
 
 
 def _stem_path(file_name: str) -> str:

@@ -24,8 +24,7 @@ class _Folder:
     def __init__(self, path: Path, split: str, loader: Loader) -> None:
         self.path, self.split, self._loader = path, split, loader
         self._pictures = next(iter(named_subfolders(path, *COLOUR_FOLDERS)), path)
-        apart = (files_by_stem(folder, (".xml",)) for folder in named_subfolders(path, "annotations", "labels"))
-        self.labels = next((labels for labels in apart if labels), None) or self._labels_among_pictures()
+        self.labels = self._label_files()
 
     def entries(self) -> list[Entry]:
         colours = colour_pictures(self._pictures)
@@ -43,7 +42,10 @@ class _Folder:
     def _listed(self, path: Path) -> list[Entry]:
         return listed(self.entries(), path, self._loader.problems)
 
-    def _labels_among_pictures(self) -> dict[str, Path]:
+    def _label_files(self) -> dict[str, Path]:
+        for folder in named_subfolders(self.path, "annotations", "labels"):
+            if labels := files_by_stem(folder, (".xml",)):
+                return labels
         labels = files_by_stem(self._pictures, (".xml",))
         return labels if labels and labels.keys() & colour_pictures(self._pictures).keys() else {}
 

@@ -20,6 +20,8 @@ from rgbd_rcnn.files import read_json, write_atomically
 
 log = logging.getLogger(__name__)
 
+Names = Mapping[int | str, str]
+
 
 def as_rows(found: Detections) -> list[dict[str, Any]]:
     """`bbox` is x, y, width and height."""
@@ -52,13 +54,15 @@ def read_results(path: Path, dataset: Dataset) -> dict[FrameId, Detections]:
     rows = read_json(path)
     if not isinstance(rows, list):
         raise InputError(f"{path}: expected a list of detections")
+    numbering = dataset.numbering
+    names = (_names(numbering.frames), _names(numbering.classes)) if numbering else None
     by_frame: dict[FrameId, list[tuple[list[float], Label]]] = defaultdict(list)
     for number, row in enumerate(rows, 1):
         with blaming(f"{path}, detection {number}", *MALFORMED):
             (x, y, width, height), score = corner_and_size(row["bbox"]), float(row["score"])
             if not math.isfinite(x + y + width + height + score):
                 raise ValueError("its box or score is not a number")
-            frame_id, label = _frame_and_class(row, dataset)
+            frame_id, label = _frame_and_class(row, dataset, names)
         by_frame[frame_id].append(([x, y, x + width, y + height, score], label))
     if rows and not any(frame.id in by_frame for frame in dataset.frames):
         raise InputError(f"{path}: none of its detections is on a frame of {dataset.source}")
@@ -70,23 +74,30 @@ def read_results(path: Path, dataset: Dataset) -> dict[FrameId, Detections]:
     return {frame_id: _as_detections(found) for frame_id, found in by_frame.items()}
 
 
-def _frame_and_class(row: Mapping[str, Any], dataset: Dataset) -> tuple[FrameId, Label]:
+def _frame_and_class(
+    row: Mapping[str, Any], dataset: Dataset, names: tuple[Names, Names] | None
+) -> tuple[FrameId, Label]:
     image, label = row["image_id"], row["category_id"]
     if dataset.frames[0].id[0] is not None:
         is_name = isinstance(label, str) and not label.isdecimal()
         return (whole_number(row["scene_id"]), whole_number(image)), label if is_name else whole_number(label)
-    if dataset.numbering:
-        image, label = _name(image, dataset.numbering.frames), _name(label, dataset.numbering.classes)
+    if names:
+        image, label = _name(image, names[0]), _name(label, names[1])
     elif dataset.frames[0].numbering and not isinstance(image, str):
         raise ValueError(f"has a COCO id, but {dataset.source} joins several files; choose one, as in DATA:val")
     return (None, plain(str(image))), class_name(str(label))
 
 
-def _ids(names: Mapping[int | str, str]) -> dict[int | str, int | str]:
+def _ids(names: Names) -> dict[int | str, int | str]:
     return {name: number for number, name in names.items()}
 
 
-def _name(value: int | str, names: Mapping[int | str, str]) -> str:
+def _names(by_id: Names) -> Names:
+    """An id may have been written as text, but text that is a name stays one."""
+    return {str(number): name for number, name in by_id.items()} | {name: name for name in by_id.values()} | dict(by_id)
+
+
+def _name(value: int | str, names: Names) -> str:
     """An id that the file lacks must not pass for a name that is a number."""
     return names.get(value, value if isinstance(value, str) else f"id {value}")
 
