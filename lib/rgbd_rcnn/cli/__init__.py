@@ -21,6 +21,9 @@ COMMANDS = {
     "surgery": "adapt ImageNet weights to other input channels",
     "prepare-depth": "pre-compute filled depth and normals",
     "render-scenes": "render labelled RGB-D scenes",
+    "fetch": "download T-LESS, LINEMOD or ImageNet weights",
+    "table-row": "train and test one row of the thesis' Table 7.1",
+    "table": "run all rows of Table 7.1 with several seeds, and write the table",
     "doctor": "check the installation, and say how to mend it",
 }
 

@@ -1,0 +1,42 @@
+"""The flags of `table-row` and `table`: those of `train`, less what a row fixes."""
+
+from argparse import SUPPRESS, ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rgbd_rcnn.cli import train
+from rgbd_rcnn.errors import InputError
+from rgbd_rcnn.reproducing.rows import THESIS_NET
+
+if TYPE_CHECKING:
+    from rgbd_rcnn.engine.plan import Request
+
+DATA_HELP = "a data set, optionally with :SPLIT or :LIST.txt; it is halved at random"
+
+
+def add_arguments(parser: ArgumentParser, output_help: str) -> None:
+    train.add_arguments(parser)
+    group = parser.add_argument_group("Table 7.1", conflict_handler="resolve")
+    net_help = "ZF (default) and VGG16 take the thesis' solver and config, and ResNet18 the default recipe"
+    group.add_argument("--net", choices=("ZF", "VGG16", "ResNet18"), default=THESIS_NET, help=net_help)
+    group.add_argument("--solver", type=Path, help="a solver.prototxt, in place of the net's own")
+    group.add_argument("--output", type=Path, metavar="DIR", help=output_help)
+    group.add_argument("--resume", action="store_true", help="not needed: a repeated command continues its run")
+    group.add_argument("--imdb", "--channels", "--init", dest="fixed", help=SUPPRESS)
+
+
+def request(args: Namespace, data: str) -> "Request":
+    from rgbd_rcnn.engine.plan import Request
+
+    if args.fixed is not None:
+        raise InputError("a row fixes --imdb, --channels and --init. For others, use train_net.py.")
+    return Request(
+        imdb=data,
+        solver=args.solver,
+        weights=args.weights,
+        config=args.cfg,
+        overrides=args.set,
+        iterations=args.iters,
+        minutes=args.minutes,
+        seed=args.seed,
+    )

@@ -1,0 +1,1 @@
+"""Getting the thesis' data sets and weights."""
