@@ -1,17 +1,47 @@
 """All settings, as one frozen object. Keys and defaults are those of py-faster-rcnn's end-to-end config."""
 
 import difflib
+import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictInt,
+    ValidationError,
+    model_validator,
+)
 
 from rgbd_rcnn.errors import InputError, blaming
-from rgbd_rcnn.files import read_yaml
+from rgbd_rcnn.files import read_text
+
+log = logging.getLogger(__name__)
 
 LEAST_FAR_MM = 20
+PIXEL_MEANS_BGR = (102.9801, 115.9465, 122.7717)
+
+# py-faster-rcnn's keys for its own paths, its speed, and proposals from files.
+_WITHOUT_EFFECT = (
+    "ROOT_DIR", "DATA_DIR", "MODELS_DIR", "MATLAB", "GPU_ID", "USE_GPU_NMS", "EPS", "DEDUP_BOXES",
+    "TRAIN.ASPECT_GROUPING", "TRAIN.USE_PREFETCH", "TRAIN.SNAPSHOT_INFIX", "TEST.PROPOSAL_METHOD",
+)  # fmt: skip
+
+
+class _Loader(yaml.SafeLoader):
+    """Of Python's tags it knows `!!python/tuple` alone, and makes a list of it."""
+
+
+_Loader.add_constructor("tag:yaml.org,2002:python/tuple", lambda loader, node: loader.construct_yaml_seq(node))
+
+
+def parse_yaml(text: str) -> Any:
+    return yaml.load(text, _Loader)
 
 
 def _as_sequence(value: object) -> object:
@@ -19,6 +49,26 @@ def _as_sequence(value: object) -> object:
     if isinstance(value, str) and value != "auto":
         return value.strip("()[] ").replace(",", " ").split()
     return [value] if isinstance(value, int | float) else value
+
+
+def _unnested(value: object) -> object:
+    """py-faster-rcnn's `PIXEL_MEANS` is 1×1×3."""
+    for _ in range(2):
+        value = value[0] if isinstance(value, list) and len(value) == 1 else value
+    return value
+
+
+def _as_classes(value: object) -> object:
+    """From a list, from names joined by commas, or from a file with one a line. A leading background is dropped."""
+    if isinstance(value, str):
+        is_file = value.lower().endswith((".txt", ".names"))
+        names = read_text(Path(value).expanduser()).splitlines() if is_file else value.split(",")
+        value = [int(name) if name.isdecimal() else name for name in map(str.strip, names) if name]
+    if not isinstance(value, list):
+        return _as_sequence(value)
+    if len(set(map(str, value))) < len(value):
+        raise ValueError("a class is named twice")
+    return value[1:] if value[:1] == ["__background__"] else value
 
 
 def _ascending(pair: tuple[float, float]) -> tuple[float, float]:
@@ -36,6 +86,10 @@ Sides = Annotated[tuple[Side, ...], Field(min_length=1), Listed]
 Positives = Annotated[tuple[Positive, ...], Field(min_length=1), Listed]
 Range = Annotated[tuple[Positive, Positive], Listed, AfterValidator(_ascending)]
 Four = Annotated[tuple[float, float, float, float], Listed]
+Ones = Annotated[tuple[Annotated[float, Field(ge=1, le=1)], ...], Listed]
+Level = Annotated[float, Field(ge=0, le=255)]
+Unsaved = Field(exclude=True)
+"""Marks a key of py-faster-rcnn's that is accepted at its default only."""
 
 
 class _Group(BaseModel):
@@ -75,6 +129,13 @@ class Training(_Phase):
     rpn_pre_nms_top_n: int = 12000
     rpn_post_nms_top_n: int = 2000
 
+    bbox_reg: Annotated[Literal[True], Unsaved] = True
+    bbox_thresh: Annotated[float, Field(ge=0.5, le=0.5), Unsaved] = 0.5
+    bbox_normalize_targets: Annotated[Literal[True], Unsaved] = True
+    bbox_inside_weights: Annotated[Ones, Unsaved] = (1, 1, 1, 1)
+    rpn_bbox_inside_weights: Annotated[Ones, Unsaved] = (1, 1, 1, 1)
+    rpn_positive_weight: Annotated[float, Field(lt=0), Unsaved] = -1
+
     schedule: Literal["solver", "cosine"] = "solver"
     rpn_allowed_border: Annotated[float, Field(ge=0)] = 0
     jittered_boxes: Annotated[int, Field(ge=0, le=1000)] = 0
@@ -88,6 +149,8 @@ class Testing(_Phase):
     rpn_pre_nms_top_n: int = 6000
     rpn_post_nms_top_n: int = 300
     nms: Fraction = 0.3
+    svm: Annotated[Literal[False], Unsaved] = False
+    bbox_reg: Annotated[Literal[True], Unsaved] = True
     nms_across_classes: bool = False
     score_thresh: Fraction = 0.05
     max_detections: Count = 100
@@ -98,6 +161,9 @@ class Testing(_Phase):
 class Settings(_Group):
     exp_dir: str = "faster_rcnn_end2end"
     rng_seed: Annotated[int, Field(ge=0, lt=2**32)] = 3
+    pixel_means: Annotated[tuple[Level, Level, Level], Listed, BeforeValidator(_unnested)] = PIXEL_MEANS_BGR
+    classes: Annotated[tuple[StrictInt | str, ...] | None, BeforeValidator(_as_classes)] = None
+    depth_scale: Positive | None = None
     depth_range: Range | Literal["auto", "thesis"] = "auto"
     anchor_scales: Positives | Literal["auto"] | None = None
     anchor_ratios: Positives | None = None
@@ -123,7 +189,7 @@ class Settings(_Group):
         if not isinstance(changes, Mapping):
             raise InputError(f"{source}: expected keys and values, such as 'RNG_SEED: 3'")
         merged = self.as_json()
-        for key, value in changes.items():
+        for key, value in _effective(changes, source).items():
             both_groups = isinstance(merged.get(key), dict) and isinstance(value or {}, Mapping)
             merged[key] = {**merged[key], **(value or {})} if both_groups else value
         try:
@@ -133,16 +199,28 @@ class Settings(_Group):
 
     def overridden(self, config: Path | None, pairs: Sequence[str] = ()) -> "Settings":
         """Applies a config file, and then the words of `--set KEY VALUE ...`."""
-        settings = self.changed(read_yaml(config) or {}, config) if config else self
+        with blaming(f"{config} is not valid YAML", yaml.YAMLError, ValueError, RecursionError):
+            written = parse_yaml(read_text(config)) if config else None
+        settings = self.changed(written, config) if written else self
         if len(pairs) % 2:
             raise InputError(f"--set: {pairs[-1]} has no value; give KEY VALUE pairs")
         for key, text in zip(pairs[::2], pairs[1::2], strict=True):
             with blaming(f"--set {key}", yaml.YAMLError):
-                change = None if text == "None" else yaml.safe_load(text)
+                change = None if text == "None" else parse_yaml(text)
             for part in reversed(key.split(".")):
                 change = {part: change}
             settings = settings.changed(change, "--set")
         return settings
+
+
+def _effective(changes: Mapping[Any, Any], source: object, group: str = "") -> dict[Any, Any]:
+    kept = {}
+    for key, value in changes.items():
+        if f"{group}{key}" in _WITHOUT_EFFECT:
+            log.info("%s: %s%s has no effect here.", source, group, key)
+        else:
+            kept[key] = _effective(value, source, f"{key}.") if isinstance(value, Mapping) and not group else value
+    return kept
 
 
 def _explain(problem: Mapping[str, Any]) -> str:

@@ -13,6 +13,9 @@ from rgbd_rcnn.errors import InputError
 
 COMMANDS = {
     "train": "train a detector",
+    "train-alternating": "train the RPN and the detector in turn, in four stages",
+    "propose": "write a model's region proposals for a data set",
+    "recall": "score a file of region proposals",
     "test": "detect on a data set, score the detections and write a report",
     "evaluate": "score a file of detections",
     "detect": "detect objects in one frame",

@@ -1,12 +1,21 @@
 """Flags that several commands share."""
 
+import json
 import math
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
+from typing import Any
 
 CHANNELS_HELP = "rgb, gray, raw, filled, nearest, normals or hha, joined by +"
 STRATEGY_HELP = "non-colour weights are 1: the colour weights' mean, 2: random; 3: conv1 is random; 4: all is random"
 WEIGHTS_HELP = "a .caffemodel, a .safetensors file or a Hugging Face name (default: ImageNet's)"
+
+
+class AsSetting(Action):
+    """A flag that stands for `--set` with the key `const`."""
+
+    def __call__(self, parser: ArgumentParser, args: Namespace, value: Any, flag: str | None = None) -> None:
+        args.set = [self.const, json.dumps(value, ensure_ascii=False), *args.set]
 
 
 def add_dataset(parser: ArgumentParser) -> None:
@@ -37,6 +46,19 @@ def add_model(parser: ArgumentParser, kinds: str = "a run folder, a .caffemodel 
         "--def", dest="prototxt", type=Path, metavar="PROTOTXT", help="default: the run's test.prototxt"
     )
     add_settings(parser)
+    parser.add_argument(
+        "--classes",
+        action=AsSetting,
+        const="CLASSES",
+        metavar="NAMES",
+        help="a py-faster-rcnn model's classes, joined by commas or in a .txt file (default: VOC's or COCO's)",
+    )
+
+
+def add_wait(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--wait", nargs="?", type=truth, const=True, default=False, metavar="BOOL", help="wait until the weights exist"
+    )
 
 
 def add_json(parser: ArgumentParser) -> None:
@@ -47,6 +69,12 @@ def whole_number(text: str) -> int:
     if not text.isdecimal() or int(text) >= 2**31:
         raise ArgumentTypeError(f"'{text}' is not a whole number from 0 to {2**31 - 1}")
     return int(text)
+
+
+def truth(text: str) -> bool:
+    if text.lower() not in ("true", "1", "false", "0", ""):
+        raise ArgumentTypeError(f"'{text}' is neither True nor False")
+    return text.lower() in ("true", "1")
 
 
 def fraction(text: str) -> float:

@@ -21,7 +21,7 @@ def adapt_weights(
         raise InputError(f"{output}: already exists. Choose another --out, or delete it.")
     shape = Shape(CLASSES, channel_count(channels))
     net = fit_detection_net(detection_net(training_net(ARCHITECTURES[architecture])), shape, settings)
-    start = plan_start(net, source, channels, strategy, channels)
+    start = plan_start(net, source, channels, strategy, channels, settings)
     Device().activate()
     running = open_net(net)
     start.initialise(running, net, settings)

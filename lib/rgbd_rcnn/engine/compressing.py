@@ -22,7 +22,8 @@ def compress(source: Path, ranks: Mapping[str, int | None], output: Path) -> Non
     """A rank of None is the usual one, or a quarter of the layer's outputs if that is less."""
     Run(output).require_empty()
     trained = Trained.open(source)
-    assert trained.run is not None, "without a prototxt, only a run's weights open"
+    if trained.run is None:
+        raise InputError(f"{source}: is not in a run folder")
     net, weights = copy.deepcopy(trained.net), dict(trained.weights.weights)
     for name, rank in ranks.items():
         layer = next((layer for layer in net.layer if layer.name == name and layer.type == "InnerProduct"), None)

@@ -34,16 +34,17 @@ class Detector:
         *,
         gpu: int | None = None,
         cpu: bool = False,
-        prototxt: Path | None = None,
-        config: Path | None = None,
+        prototxt: str | PathLike[str] | None = None,
+        config: str | PathLike[str] | None = None,
         overrides: Sequence[str] = (),
     ) -> "Detector":
         """Opens a run folder, a caffemodel from one, or an `.onnx` file that `export_net.py` wrote.
 
-        A caffemodel that has left its run folder needs `prototxt`. A GPU is used if there is one, unless `cpu` is set.
-        `overrides` are words such as `["TEST.NMS", "0.5"]`.
+        A caffemodel that has left its run folder, or is from py-faster-rcnn, needs `prototxt`. A GPU is used if there
+        is one, unless `cpu` is set. `overrides` are words such as `["TEST.NMS", "0.5", "CLASSES", "mug,bowl"]`.
         """
         path = Path(source).expanduser()
+        prototxt, config = (Path(name).expanduser() if name else None for name in (prototxt, config))
         # Each branch imports what the other can do without.
         if path.suffix.lower() == ".onnx" and not path.is_dir():
             choosing.require_cpu(gpu)

@@ -48,6 +48,8 @@ class Model:
         """With changed settings. They cannot ask for fitting or other anchors: the trained model's values stay."""
         fitted = self.settings
         changed = fitted.overridden(config and shipped.locate(config), overrides)
+        if changed.classes not in (None, self.classes):
+            raise InputError("CLASSES is for models from py-faster-rcnn; this one names other classes itself")
         kept: dict[str, object] = {"ANCHOR_SCALES": fitted.anchor_scales, "ANCHOR_RATIOS": fitted.anchor_ratios}
         if isinstance(changed.depth_range, str):
             kept["DEPTH_RANGE"] = fitted.depth_range

@@ -22,14 +22,18 @@ from rgbd_rcnn.engine.schedule import Budget
 from rgbd_rcnn.errors import InputError, blaming
 from rgbd_rcnn.files import read_text, write_atomically
 from rgbd_rcnn.nets import fitting
+from rgbd_rcnn.nets.caffemodel import Weights
 from rgbd_rcnn.nets.catalogue import model_files
 from rgbd_rcnn.nets.loading import SOLVERS, rehearse
-from rgbd_rcnn.nets.prototxt import Net, Solver, as_text, options_of, python_layer, read_net, read_solver
+from rgbd_rcnn.nets.prototxt import Net, Solver, as_text, is_ours, options_of, python_layer, read_net, read_solver
 from rgbd_rcnn.nets.surgery import Start, plan_start
 from rgbd_rcnn.ops.anchors import cell_anchors
 from rgbd_rcnn.settings import Settings
 
 log = logging.getLogger(__name__)
+
+USUAL_ITERATIONS = 40000
+"""py-faster-rcnn's default. Its solvers have no max_iter."""
 
 # Testing, snapshots, logging and the device are the trainer's business, not the solver's.
 _TAKEN_OVER = (
@@ -41,7 +45,7 @@ _TAKEN_OVER = (
 
 @dataclass(frozen=True)
 class Request:
-    """What the user asked for: the flags of `train_net.py`."""
+    """What the user asked for: the flags of `train_net.py`, or of `train_faster_rcnn_alt_opt.py`."""
 
     imdb: str
     solver: Path | None = None
@@ -53,6 +57,7 @@ class Request:
     iterations: int | None = None
     minutes: float | None = None
     seed: int | None = None
+    stage_iterations: Sequence[int] = ()
 
     def as_json(self) -> dict[str, str]:
         flags = {
@@ -62,11 +67,20 @@ class Request:
             "--set": " ".join(self.overrides),
             "--channels": self.channels,
             "--init": self.strategy,
-            "--iters": self.iterations,
+            "--iters": " ".join(map(str, self.stage_iterations)) or self.iterations,
             "--minutes": self.minutes,
             "--seed": self.seed,
         }
         return {flag: "" if value is None else str(value) for flag, value in flags.items()}
+
+
+@dataclass(frozen=True)
+class Stage:
+    """What a stage of alternating training is part of: the run, its whole net, and the weights so far."""
+
+    run: Run
+    net: Net
+    weights: Weights
 
 
 @dataclass(frozen=True)
@@ -81,13 +95,14 @@ class Plan:
     start: Start | None
     strategy: int
     budget: Budget
+    stage: Stage | None = None
 
     def runnable_solver(self) -> Solver:
         solver = copy.deepcopy(self.solver)
         solver.train_net_param.CopyFrom(self.training_net)
         return solver
 
-    def save(self, run: Run, request: Request) -> None:
+    def save(self, run: Run, request: Request, **notes: object) -> None:
         named = copy.deepcopy(self.solver)
         named.train_net = run.training_net.name
         write_atomically(run.frames, _frame_list(self.dataset))
@@ -101,9 +116,8 @@ class Plan:
         if source and (parent := Run.holding(Path(source))):
             write_atomically(run.earlier_frames, "".join(f"{digest}\n" for digest in sorted(parent.trained_digests())))
         origin = {"imdb": self.dataset.source, "flags": request.as_json(), "weights": source, "init": self.strategy}
-        run.write_record(
-            {"seed": self.model.settings.rng_seed, **origin, "budget": asdict(self.budget), **self.model.as_json()}
-        )
+        length = {"budget": asdict(self.budget), **notes}
+        run.write_record({"seed": self.model.settings.rng_seed, **origin, **length, **self.model.as_json()})
 
 
 def plan_new(request: Request) -> Plan:
@@ -111,6 +125,7 @@ def plan_new(request: Request) -> Plan:
     settings = Settings().overridden(None if request.solver else shipped.DEFAULT_CONFIG)
     settings = settings.overridden(request.config and shipped.locate(request.config), request.overrides)
     settings = settings.changed({} if request.seed is None else {"RNG_SEED": request.seed}, "--seed")
+    settings = settings.changed({"CLASSES": None})
     channels = parse_channels(request.channels) if request.channels is not None else None
     solver, net_path = read_solver(solver_path)
     net = read_net(net_path)
@@ -122,14 +137,14 @@ def plan_new(request: Request) -> Plan:
     if not dataset.classes:
         raise InputError(f"{dataset.source}: has no labelled object to train on")
     with blaming(net_path, LookupError):
-        fitting.output_layers(net)
-        start = plan_start(net, weights, channels, request.strategy, usual_channels(dataset.frames))
+        _require_end_to_end(net)
+        start = plan_start(net, weights, channels, request.strategy, usual_channels(dataset.frames), settings)
     prepare(dataset.frames, start.channels)
     model = Model(dataset.classes, start.channels, fit_settings(settings, dataset.frames, start.channels))
 
     with blaming(net_path, LookupError, TypeError):
         nets = _fit_nets(net, model, dataset, start)
-    budget = Budget(minutes=request.minutes) if request.minutes else Budget(_iterations(request, solver, solver_path))
+    budget = Budget(minutes=request.minutes) if request.minutes else Budget(_iterations(request, solver))
     plan = Plan(
         dataset, model, _fit_solver(solver, solver_path, model.settings, budget), *nets, start, start.strategy, budget
     )
@@ -153,11 +168,25 @@ def plan_resumed(run: Run, request: Request) -> Plan:
     solver = read_solver(run.solver)[0]
     solver.ClearField("train_net")
     net = read_net(run.training_net)
-    start = None if run.checkpoint.exists() else plan_start(net, weights, model.channels, strategy, model.channels)
+    start = (
+        None
+        if run.checkpoint.exists()
+        else plan_start(net, weights, model.channels, strategy, model.channels, model.settings)
+    )
     plan = Plan(dataset, model, solver, net, read_net(run.detection_net), start, strategy, budget)
     if run.was_edited(run.training_net):
         rehearse(plan.runnable_solver(), run.training_net)
     return plan
+
+
+def _require_end_to_end(net: Net) -> None:
+    for kind in ("AnchorTargetLayer", "ProposalTargetLayer"):
+        if not any(is_ours(layer, kind) for layer in net.layer):
+            raise LookupError(
+                f"has no {kind}, so it is not an end-to-end training net. "
+                "train_faster_rcnn_alt_opt.py makes its own stages from such a net."
+            )
+    fitting.output_layers(net)
 
 
 def _fit_nets(net: Net, model: Model, dataset: Dataset, start: Start) -> tuple[Net, Net]:
@@ -182,10 +211,10 @@ def _check_anchors(training: Net, largest: View) -> None:
         log.warning("No anchor fits in %d×%d pixels, so proposals are not learnt. Set ANCHOR_SCALES to auto.", *size)
 
 
-def _iterations(request: Request, solver: Solver, path: Path) -> int:
-    if request.iterations is None and solver.max_iter <= 0:
-        raise InputError(f"{path}: has no max_iter, so give --iters or --minutes")
-    return solver.max_iter if request.iterations is None else request.iterations
+def _iterations(request: Request, solver: Solver) -> int:
+    if request.iterations is not None:
+        return request.iterations
+    return solver.max_iter if solver.max_iter > 0 else USUAL_ITERATIONS
 
 
 def _fit_solver(given: Solver, path: Path, settings: Settings, budget: Budget) -> Solver:

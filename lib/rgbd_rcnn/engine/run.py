@@ -2,8 +2,10 @@
 
 import fcntl
 import json
+import logging
 import os
 import platform
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,7 +19,10 @@ import numpy as np
 from rgbd_rcnn.errors import InputError, blaming
 from rgbd_rcnn.files import file_digest, read_json, read_text, write_atomically
 
+log = logging.getLogger(__name__)
+
 FORMAT_VERSION = 1
+SECONDS_BETWEEN_LOOKS = 2
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,9 @@ class Run:
 
     def snapshot(self, iteration: int) -> Path:
         return self.folder / "snapshots" / f"iter_{iteration}.caffemodel"
+
+    def stage(self, name: str) -> "Run":
+        return Run(self.folder / "stages" / name)
 
     @classmethod
     def holding(cls, weights: Path) -> "Run | None":
@@ -119,3 +127,17 @@ class Run:
                 [row.split(",") for row in rows if row.count(",") == len(names) - 1 and row[-1] != ","], float
             )
         return dict(zip(names, table.T, strict=True)) if len(table) else {}
+
+
+def wait_for_weights(path: Path) -> None:
+    """Returns when `path` is a file that has stopped growing, or a run that has finished."""
+
+    def size() -> int | None:
+        weights = Run(path).weights if path.is_dir() else path
+        return weights.stat().st_size if weights.exists() else None
+
+    if (last := size()) is None:
+        log.info("Waiting for %s.", path)
+        while last is None or last != size():
+            last = size()
+            time.sleep(SECONDS_BETWEEN_LOOKS)

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -22,7 +22,14 @@ from rgbd_rcnn.engine.stepper import Stepper
 from rgbd_rcnn.errors import InputError
 from rgbd_rcnn.files import write_atomically
 from rgbd_rcnn.layers.device import Device
-from rgbd_rcnn.nets.caffemodel import fold_box_statistics, weights_of, write_caffemodel
+from rgbd_rcnn.nets.caffemodel import (
+    Weights,
+    WeightsFile,
+    fold_box_statistics,
+    load_weights,
+    weights_of,
+    write_caffemodel,
+)
 from rgbd_rcnn.nets.fitting import output_layers
 from rgbd_rcnn.nets.loading import memory_needed, open_solver
 from rgbd_rcnn.nets.prototxt import as_text
@@ -40,27 +47,32 @@ def train(request: Request, output: Path | None, device: Device) -> Run:
     if output:
         Run(output).require_empty()
     plan = plan_new(request)
-    run = Run(output) if output else Run.unused(Path("output", plan.model.settings.exp_dir, plan.dataset.name))
+    run = new_run(output, plan)
     with tempfile.TemporaryDirectory() as scratch:
         checkpoints = Checkpoints(run.checkpoint, Path(scratch))
         solver = start_solver(plan, device, checkpoints.snapshot_prefix)
         with run.locked():
             run.require_empty()
             plan.save(run, request)
-            _finish(run, plan, solver, checkpoints, device)
+            finish(run, plan, solver, checkpoints, device)
     return run
 
 
 def resume(request: Request, output: Path, device: Device) -> Run:
     run = Run(output)
-    run.read_record()
+    if "alternating" in run.read_record():
+        raise InputError(f"{run.folder}: is from alternating training; continue it with train_faster_rcnn_alt_opt.py")
     with run.locked(), tempfile.TemporaryDirectory() as scratch:
         if run.weights.exists():
             log.info("%s has already finished.", run.folder)
             return run
         plan, checkpoints = plan_resumed(run, request), Checkpoints(run.checkpoint, Path(scratch))
-        _finish(run, plan, start_solver(plan, device, checkpoints.snapshot_prefix), checkpoints, device)
+        finish(run, plan, start_solver(plan, device, checkpoints.snapshot_prefix), checkpoints, device)
     return run
+
+
+def new_run(output: Path | None, plan: Plan) -> Run:
+    return Run(output) if output else Run.unused(Path("output", plan.model.settings.exp_dir, plan.dataset.name))
 
 
 def start_solver(plan: Plan, device: Device, snapshot_prefix: str = "") -> Any:
@@ -73,7 +85,9 @@ def start_solver(plan: Plan, device: Device, snapshot_prefix: str = "") -> Any:
         memory_needed(solver.net, blob_copies=2, weight_copies=3 if spec.type == "SGD" else 4),
         "Lower TRAIN.SCALES and TRAIN.MAX_SIZE, set TRAIN.CROP_SIZE, lower TRAIN.BATCH_SIZE, or use a smaller net.",
     )
-    if plan.start:
+    if plan.stage:
+        load_weights(solver.net, WeightsFile(str(plan.stage.run.folder), plan.stage.weights))
+    elif plan.start:
         plan.start.initialise(solver.net, plan.training_net, plan.model.settings)
     shapes = {name: tuple(blob.shape) for name, blob in solver.net.blobs.items()}
     fast_net = None if device.is_gpu or plan.model.settings.stock_layers else quickened(plan.training_net, shapes)
@@ -90,12 +104,13 @@ def worker_count(device: Device) -> int:
     return min(max(core_count() - 1, 1), MOST_WORKERS) if device.is_gpu else 1
 
 
-def _finish(run: Run, plan: Plan, solver: Any, checkpoints: Checkpoints, device: Device) -> None:
+def finish(run: Run, plan: Plan, solver: Any, checkpoints: Checkpoints, device: Device) -> bool:
+    """Trains to the end of the plan. Returns whether a stop was asked for during the last step."""
     model = plan.model
     if solver.fast_net:
         write_atomically(run.fast_net, as_text(solver.fast_net))
     with logging_to(run):
-        seconds = 0.0 if plan.start else checkpoints.restore(solver)
+        seconds = checkpoints.restore(solver) if run.checkpoint.exists() else 0.0
         log.info(
             "Training %s on %s, from iteration %d: %d frames, %d classes, %s, at a short side of %s. Writing to %s",
             plan.training_net.name or "the net", device.name, solver.iter, len(plan.dataset.frames), len(model.classes),
@@ -103,13 +118,20 @@ def _finish(run: Run, plan: Plan, solver: Any, checkpoints: Checkpoints, device:
         )  # fmt: skip
         first_sample = solver.iter * plan.solver.iter_size
         with prefetched(Samples(plan.dataset.frames, model), first_sample, worker_count(device)) as samples:
-            _take_steps(run, plan, Stepper(solver, samples, model.settings.rng_seed), checkpoints, seconds)
-        _save_weights(run.weights, plan, solver)
+            stepper = Stepper(solver, samples, model.settings.rng_seed)
+            stopping = _take_steps(run, plan, stepper, checkpoints, seconds)
+        save_weights(run.weights, plan, weights_of(solver.net), solver.iter)
         run.checkpoint.unlink(missing_ok=True)
         log.info("Finished after %d iterations.", solver.iter)
+    return stopping
 
 
-def _take_steps(run: Run, plan: Plan, stepper: Stepper, checkpoints: Checkpoints, seconds: float) -> None:
+def stop(run: Run) -> NoReturn:
+    log.info("Stopped. To continue, repeat the command with --output %s --resume", run.folder)
+    raise KeyboardInterrupt
+
+
+def _take_steps(run: Run, plan: Plan, stepper: Stepper, checkpoints: Checkpoints, seconds: float) -> bool:
     solver, settings = stepper.solver, plan.model.settings.train
     began = None
     share_done = plan.budget.share_done(solver.iter, seconds)
@@ -125,26 +147,26 @@ def _take_steps(run: Run, plan: Plan, stepper: Stepper, checkpoints: Checkpoints
             monitor.record(solver.iter, losses, share_done, seconds)
             stopping = bool(stops)
             if share_done < 1 and (stopping or solver.iter % settings.snapshot_iters == 0):
-                _save_weights(run.snapshot(solver.iter), plan, solver)
+                save_weights(run.snapshot(solver.iter), plan, weights_of(solver.net), solver.iter)
                 checkpoints.save(solver, seconds)
                 log.info("Wrote snapshot to: %s", run.snapshot(solver.iter))
                 if stopping:
-                    log.info("Stopped. To continue, repeat the command with --output %s --resume", run.folder)
-                    raise KeyboardInterrupt
+                    stop(plan.stage.run if plan.stage else run)
+    return bool(stops)
 
 
-def _save_weights(path: Path, plan: Plan, solver: Any) -> None:
-    weights, settings = weights_of(solver.net), plan.model.settings.train
-    for name, blobs in weights.items():
+def save_weights(path: Path, plan: Plan, trained: Weights, iteration: int) -> None:
+    """A stage's file also gets the layers that the stage does not have."""
+    net, carried = (plan.stage.net, plan.stage.weights) if plan.stage else (plan.training_net, {})
+    weights, settings = carried | trained, plan.model.settings.train
+    for name, blobs in trained.items():
         if not all(np.isfinite(values).all() for values in blobs):
             raise InputError(
-                f"iteration {solver.iter}: the weights of {name} are not finite. Lower the solver's base_lr."
+                f"iteration {iteration}: the weights of {name} are not finite. Lower the solver's base_lr."
             )
-    boxes = output_layers(plan.training_net)["bbox_pred"].name
+    boxes = output_layers(net)["bbox_pred"].name
     weights[boxes] = fold_box_statistics(weights[boxes], settings.bbox_normalize_means, settings.bbox_normalize_stds)
-    write_caffemodel(
-        path, plan.training_net, weights, {"init": plan.strategy, "iteration": solver.iter, **plan.model.as_json()}
-    )
+    write_caffemodel(path, net, weights, {"init": plan.strategy, "iteration": iteration, **plan.model.as_json()})
 
 
 @contextmanager

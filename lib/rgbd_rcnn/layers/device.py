@@ -48,6 +48,9 @@ class Device:
     def empty(self, shape: tuple[int, ...], dtype: type) -> Any:
         return np.empty(shape, dtype)
 
+    def ones(self, count: int) -> Any:
+        return np.ones(count, np.float32)
+
     def proposer(self) -> Callable[..., np.ndarray]:
         return proposals.propose
 

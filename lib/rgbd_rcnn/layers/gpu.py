@@ -56,6 +56,9 @@ class Gpu(Device):
     def empty(self, shape: tuple[int, ...], dtype: type) -> Any:
         return cuda.device_array(shape, dtype)
 
+    def ones(self, count: int) -> Any:
+        return cuda.to_device(super().ones(count))
+
     def proposer(self) -> Callable[..., np.ndarray]:
         return proposals.Proposer()
 

@@ -6,18 +6,16 @@ What a model needs besides its weights (channels, classes, settings) is JSON in 
 import json
 import math
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from google.protobuf.message import DecodeError
 
 from rgbd_rcnn.errors import InputError, blaming
 from rgbd_rcnn.files import write_atomically
-from rgbd_rcnn.layers.pycaffe import caffe_pb2
 from rgbd_rcnn.nets.prototxt import Net
+from rgbd_rcnn.nets.schema import weights_message
 
 Weights = dict[str, list[np.ndarray]]
 """Each layer's blobs, by layer name."""
@@ -30,24 +28,11 @@ class WeightsFile:
     notes: dict[str, Any] = field(default_factory=dict)
 
 
-@cache
-def _net_message() -> Any:
-    """Caffe's schema with a blob's floats as bytes. The encoding is the same, and NumPy takes them whole."""
-    schema = descriptor_pb2.FileDescriptorProto.FromString(caffe_pb2.DESCRIPTOR.serialized_pb)
-    blob = next(message for message in schema.message_type if message.name == "BlobProto")
-    data = next(entry for entry in blob.field if entry.name == "data")
-    data.type, data.label = data.TYPE_BYTES, data.LABEL_OPTIONAL
-    data.ClearField("options")
-    pool = descriptor_pool.DescriptorPool()
-    pool.Add(schema)
-    return message_factory.GetMessageClass(pool.FindMessageTypeByName("caffe.NetParameter"))
-
-
 def read_caffemodel(path: Path) -> WeightsFile:
     with blaming(path):
         content = path.read_bytes()
     with blaming(f"{path} is not a caffemodel, or is damaged", DecodeError, ValueError, TypeError):
-        net = _net_message().FromString(content)
+        net = weights_message().FromString(content)
         layers = [*net.layer, *(old.layer if old.HasField("layer") else old for old in net.layers)]
         weights = {layer.name: [_as_array(blob) for blob in layer.blobs] for layer in layers if layer.blobs}
         notes = json.loads(net.name) if net.name.startswith("{") else {}
@@ -64,7 +49,7 @@ def _as_array(blob: Any) -> np.ndarray:
 
 def write_caffemodel(path: Path, net: Net, weights: Weights, notes: dict[str, Any]) -> None:
     """Writes the layers of `net` that are in `weights`."""
-    saved = _net_message()(name=json.dumps(notes))
+    saved = weights_message()(name=json.dumps(notes))
     for layer in net.layer:
         if layer.name in weights:
             entry = saved.layer.add()

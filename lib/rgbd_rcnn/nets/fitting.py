@@ -19,6 +19,7 @@ from rgbd_rcnn.nets.prototxt import (
     producer,
     python_layer,
     set_options,
+    upstream,
 )
 from rgbd_rcnn.ops import anchors
 from rgbd_rcnn.ops.proposals import ProposalRules
@@ -38,10 +39,7 @@ class Shape:
 
 def output_layers(net: Net) -> dict[str, LayerSpec]:
     """The four layers whose sizes depend on the data, under their usual names. `net` trains or detects."""
-    proposal = python_layer(net, "ProposalLayer")
-    scores = producer(net, proposal.bottom[0])
-    while scores.type != "Convolution":
-        scores = producer(net, scores.bottom[0])
+    rpn = _rpn_outputs(net)
     if any(is_ours(layer, "ProposalTargetLayer") for layer in net.layer):
         class_blob, box_blob = (
             consumer(net, top).bottom[0] for top in python_layer(net, "ProposalTargetLayer").top[1:3]
@@ -51,17 +49,20 @@ def output_layers(net: Net) -> dict[str, LayerSpec]:
     classes = producer(net, class_blob)
     while classes.type != "InnerProduct":
         classes = producer(net, classes.bottom[0])
-    boxes = producer(net, box_blob)
-    return {
-        "rpn_cls_score": scores,
-        "rpn_bbox_pred": producer(net, proposal.bottom[1]),
-        "cls_score": classes,
-        "bbox_pred": boxes,
-    }
+    return rpn | {"cls_score": classes, "bbox_pred": producer(net, box_blob)}
+
+
+def _rpn_outputs(net: Net) -> dict[str, LayerSpec]:
+    proposal = python_layer(net, "ProposalLayer")
+    scores = producer(net, proposal.bottom[0])
+    while scores.type != "Convolution":
+        scores = producer(net, scores.bottom[0])
+    return {"rpn_cls_score": scores, "rpn_bbox_pred": producer(net, proposal.bottom[1])}
 
 
 def fit_training_net(net: Net, shape: Shape, settings: Settings) -> Net:
-    net = _fitted(net, shape, settings, settings.train)
+    net = _fitted(net, settings, settings.train)
+    _fit_classes(net, shape.classes)
     size = {"channels": shape.channels, "height": shape.height, "width": shape.width}
     set_options(python_layer(net, "RoIDataLayer"), num_classes=shape.classes, **size)
     proposal = options_of(python_layer(net, "ProposalLayer"))
@@ -74,30 +75,52 @@ def fit_training_net(net: Net, shape: Shape, settings: Settings) -> Net:
     set_options(region_target, num_classes=shape.classes, **_rules(RegionRules, settings.train))
     for layer in (anchor_target, python_layer(net, "ProposalLayer")):
         layer.propagate_down[:] = [False] * len(layer.bottom)
+    for layer in net.layer:
+        if layer.type == "SoftmaxWithLoss" and not layer.propagate_down:
+            layer.propagate_down[:] = [True, False]
     return net
 
 
 def fit_detection_net(net: Net, shape: Shape, settings: Settings) -> Net:
-    net = _fitted(net, shape, settings, settings.test)
-    inputs = [blob for layer in net.layer for blob in layer.input_param.shape]
-    for blob in (*inputs, *net.input_shape):
-        if len(blob.dim) == 4:
-            blob.dim[:] = (1, shape.channels, shape.height, shape.width)
+    net = _fitted(net, settings, settings.test)
+    _fit_classes(net, shape.classes)
+    _fit_inputs(net, shape)
+    if "rois" not in python_layer(net, "ProposalLayer").top:
+        raise LookupError("the proposal layer's top must be named 'rois'")
     return net
 
 
-def _fitted(net: Net, shape: Shape, settings: Settings, phase: Training | Testing) -> Net:
+def fit_proposal_net(net: Net, shape: Shape, settings: Settings) -> Net:
+    """A detection net up to its proposal layer, whose tops are the regions and their scores."""
+    net = _fitted(net, settings, settings.test)
+    _fit_inputs(net, shape)
+    proposal = python_layer(net, "ProposalLayer")
+    proposal.top[1:] = ["proposal_scores"]
+    return caffe_pb2.NetParameter(name=net.name, layer=upstream(net, [proposal]))
+
+
+def _fit_inputs(net: Net, shape: Shape) -> None:
+    for name, sides in (("data", (1, shape.channels, shape.height, shape.width)), ("im_info", (1, 3))):
+        layer = producer(net, name)
+        layer.input_param.shape[list(layer.top).index(name)].dim[:] = sides
+
+
+def _fit_classes(net: Net, count: int) -> None:
+    outputs = output_layers(net)
+    outputs["cls_score"].inner_product_param.num_output = count
+    outputs["bbox_pred"].inner_product_param.num_output = 4 * count
+
+
+def _fitted(net: Net, settings: Settings, phase: Training | Testing) -> Net:
     net = copy.deepcopy(net)
     proposal = python_layer(net, "ProposalLayer")
     scales = settings.anchor_scales or options_of(proposal).get("scales", anchors.SCALES)
     ratios = settings.anchor_ratios or options_of(proposal).get("ratios", anchors.RATIOS)
     set_options(proposal, scales=scales, ratios=ratios, **_rules(ProposalRules, phase, "rpn_"))
-    per_cell, outputs = len(scales) * len(ratios), output_layers(net)
+    per_cell, outputs = len(scales) * len(ratios), _rpn_outputs(net)
     producer(net, proposal.bottom[0]).reshape_param.shape.dim[1] = 2 * per_cell
     outputs["rpn_cls_score"].convolution_param.num_output = 2 * per_cell
     outputs["rpn_bbox_pred"].convolution_param.num_output = 4 * per_cell
-    outputs["cls_score"].inner_product_param.num_output = shape.classes
-    outputs["bbox_pred"].inner_product_param.num_output = 4 * shape.classes
     if not any(layer.name == INPUT_SCALE for layer in net.layer):
         _add_input_scale(net)
     return net

@@ -3,7 +3,7 @@
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,20 +12,23 @@ from safetensors.numpy import load_file
 
 from rgbd_rcnn.errors import InputError, blaming
 from rgbd_rcnn.nets.caffemodel import Weights, WeightsFile, read_caffemodel
+from rgbd_rcnn.nets.old_weights import with_rgb_input
 from rgbd_rcnn.nets.prototxt import INPUT_SCALE
+from rgbd_rcnn.settings import PIXEL_MEANS_BGR
 
 HUB_NAMES = {"VGG16": "timm/vgg16.tv_in1k", "ResNet18": "timm/resnet18.tv_in1k"}
 ZF_FILE = Path("data/imagenet_models/ZF.v2.caffemodel")
 
 TORCH_MEANS = np.array([0.485, 0.456, 0.406])
 TORCH_STDS = np.array([0.229, 0.224, 0.225])
-CAFFE_MEANS_RGB = np.array([122.7717, 115.9465, 102.9801])
 BATCH_NORM_EPSILON = 1e-5
 
 Tensors = Mapping[str, np.ndarray]
 
 
-def load_pretrained(architecture: str | None, source: str | None, first_layer: str) -> WeightsFile:
+def load_pretrained(
+    architecture: str | None, source: str | None, first_layer: str, pixel_means: Sequence[float] = PIXEL_MEANS_BGR
+) -> WeightsFile:
     """`source` is a caffemodel, a safetensors file or a Hugging Face name; by default, ImageNet's weights."""
     source = source or _default_source(architecture)
     path = Path(source).expanduser()
@@ -35,16 +38,7 @@ def load_pretrained(architecture: str | None, source: str | None, first_layer: s
         raise InputError(f"{path}: pickled weights are not read, because they can run code. Save them as safetensors.")
     if path.suffix == ".safetensors":
         return WeightsFile(source, _from_torch(architecture, path, source))
-    given = read_caffemodel(path)
-    if first_layer not in given.weights:
-        raise InputError(f"{path}: has no weights for the layer {first_layer}; is it for another net?")
-    if INPUT_SCALE in given.weights:
-        return given
-    filters, *bias = given.weights[first_layer]
-    if filters.ndim != 4 or filters.shape[1] != 3:
-        raise InputError(f"{path}: the layer {first_layer} has weights of shape {filters.shape}; expected 3 inputs")
-    scale = [np.full(3, 127.5), 127.5 - CAFFE_MEANS_RGB]
-    return WeightsFile(source, given.weights | {INPUT_SCALE: scale, first_layer: [filters[:, ::-1], *bias]})
+    return with_rgb_input(read_caffemodel(path), first_layer, pixel_means)
 
 
 def _default_source(architecture: str | None) -> str:

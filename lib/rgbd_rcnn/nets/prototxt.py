@@ -1,7 +1,7 @@
 """Reading, searching and writing Caffe's text files."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,9 @@ from rgbd_rcnn import layers
 from rgbd_rcnn.errors import InputError, blaming
 from rgbd_rcnn.files import read_text
 from rgbd_rcnn.layers.pycaffe import caffe, caffe_pb2
+from rgbd_rcnn.nets.dialect import as_stock
+from rgbd_rcnn.nets.schema import fork_message
+from rgbd_rcnn.settings import parse_yaml
 from rgbd_rcnn.shipped import locate
 
 Net = Any
@@ -23,8 +26,10 @@ INPUT_SCALE = "input_scale"
 
 
 def read_net(path: Path) -> Net:
-    net = _parse(path, caffe_pb2.NetParameter())
-    known_types, blobs = set(caffe.layer_type_list()), set(net.input)
+    """A stock net, from a file in our dialect or in py-faster-rcnn's."""
+    with blaming(path, ValueError):
+        net = as_stock(_parse(path, fork_message()()))
+    known_types, blobs = set(caffe.layer_type_list()), set()
     if not net.layer:
         raise InputError(f"{path}: has no `layer` entries")
     for layer in net.layer:
@@ -38,6 +43,7 @@ def read_net(path: Path) -> Net:
                 raise InputError(f"{source}: {LAYER_MODULE} has no '{layer.python_param.layer}'")
             with blaming(f"{source}, param_str", yaml.YAMLError, ValueError, TypeError):
                 _check_options(layer)
+            set_options(layer)
         blobs.update(layer.top)
     return net
 
@@ -82,7 +88,7 @@ def as_param_str(options: Mapping[str, Any]) -> str:
 
 
 def options_of(layer: LayerSpec) -> dict[str, Any]:
-    return dict(yaml.safe_load(layer.python_param.param_str) or {})
+    return dict(parse_yaml(layer.python_param.param_str) or {})
 
 
 def set_options(layer: LayerSpec, **options: Any) -> None:
@@ -114,6 +120,16 @@ def _first(net: Net, description: str, test: Any) -> LayerSpec:
         if test(layer):
             return layer
     raise LookupError(f"the net has no {description}")
+
+
+def upstream(net: Net, ends: Sequence[LayerSpec]) -> list[LayerSpec]:
+    """The layers `ends`, and those that they depend on, in the net's order."""
+    kept, wanted = [], set[str]()
+    for layer in reversed(net.layer):
+        if layer in ends or wanted.intersection(layer.top):
+            kept.append(layer)
+            wanted.update(layer.bottom)
+    return kept[::-1]
 
 
 def insert_before(net: Net, anchor: LayerSpec, layer: LayerSpec) -> None:

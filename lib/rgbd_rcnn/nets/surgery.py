@@ -19,6 +19,7 @@ from rgbd_rcnn.nets.caffemodel import Weights, WeightsFile, fits, load_weights, 
 from rgbd_rcnn.nets.catalogue import recognise
 from rgbd_rcnn.nets.fitting import output_layers, unfreeze
 from rgbd_rcnn.nets.imagenet import load_pretrained
+from rgbd_rcnn.nets.old_weights import FOLDED_LAYER, named_for
 from rgbd_rcnn.nets.prototxt import INPUT_SCALE, Net, first_convolution
 from rgbd_rcnn.settings import Settings
 
@@ -66,11 +67,13 @@ class Start:
         load_weights(running, WeightsFile(self.given.source, weights), new)
 
 
-def plan_start(net: Net, source: str | None, channels: Channels | None, strategy: int | None, usual: Channels) -> Start:
+def plan_start(
+    net: Net, source: str | None, channels: Channels | None, strategy: int | None, usual: Channels, settings: Settings
+) -> Start:
     """Weights that have had surgery bring their own channels and strategy. Otherwise those default to `usual` and 1."""
     if strategy == 4 and source is None:
         return Start(None, channels or usual, 4, operate=True)
-    given = load_pretrained(recognise(net), source, first_convolution(net).name)
+    given = named_for(net, load_pretrained(recognise(net), source, first_convolution(net).name, settings.pixel_means))
     if given.notes.get("compressed"):
         raise InputError(
             f"{given.source}: was compressed, and can only detect. Start from the run that it was made of."
@@ -134,11 +137,15 @@ def _random_layer(blobs: Any, rng: np.random.Generator) -> list[np.ndarray]:
 def _with_usable_heads(given: WeightsFile, running: Any, net: Net, settings: Settings) -> Weights:
     """A trained detector's output layers serve again only if their sizes fit. `bbox_pred` was saved folded."""
     weights, outputs = dict(given.weights), output_layers(net)
+    if any(layer.name in weights for layer in outputs.values()):
+        for name in sorted(layers_with_fillers(net).intersection(running.params).difference(weights)):
+            log.info("%s starts afresh: %s has no layer of that name.", name, given.source)
     for layer in outputs.values():
         if layer.name in weights and not fits(weights[layer.name], running.params[layer.name]):
             log.info("%s starts afresh: %s has other classes or anchors.", layer.name, given.source)
             del weights[layer.name]
-    if (name := outputs["bbox_pred"].name) in weights:
+    name = outputs["bbox_pred"].name
+    if name in weights and (given.notes or name == FOLDED_LAYER):
         train = settings.train
         weights[name] = unfold_box_statistics(weights[name], train.bbox_normalize_means, train.bbox_normalize_stds)
     return weights
