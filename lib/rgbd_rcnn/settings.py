@@ -37,7 +37,7 @@ class _Loader(yaml.SafeLoader):
     """Of Python's tags it knows `!!python/tuple` alone, and makes a list of it."""
 
 
-_Loader.add_constructor("tag:yaml.org,2002:python/tuple", lambda loader, node: loader.construct_yaml_seq(node))
+_Loader.add_constructor("tag:yaml.org,2002:python/tuple", _Loader.yaml_constructors[_Loader.DEFAULT_SEQUENCE_TAG])
 
 
 def parse_yaml(text: str) -> Any:
