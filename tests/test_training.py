@@ -226,6 +226,23 @@ def test_a_stopped_and_moved_run_resumes_to_the_same_weights(scenes, command, re
     assert (run / "losses.csv").read_text() == (tmp_path / "whole/losses.csv").read_text()
 
 
+def test_resuming_notices_an_edited_box(command, refusal, tmp_path):
+    flags = ("train", "--imdb", write_voc(tmp_path / "data"), "--iters", 0, "--output", tmp_path / "run", *SMALL)
+    command(*flags)
+    (tmp_path / "run/model.caffemodel").unlink()
+    (tmp_path / "data/Annotations/a.xml").write_text(f"<annotation>{voc_object(box=(1, 1, 9, 9))}</annotation>")
+    assert "not those" in refusal(*flags, "--resume")
+
+
+def test_the_depth_unit_can_be_set_and_stays_with_the_model(command, refusal, tmp_path):
+    data, run = write_voc(tmp_path / "data"), tmp_path / "run"
+    command("train", "--imdb", data, "--iters", 0, "--output", run, *SMALL, "DEPTH_SCALE", 0.1)
+    assert Detector.load(run, cpu=True).model.depth_range == (72, 88)
+    command("detect", "--net", run, data / "JPEGImages/a.jpg", data / "depth/a.png")
+    command("test", "--net", run, "--imdb", data)
+    assert "check the unit" in refusal("test", "--net", run, "--imdb", data, "--set", "DEPTH_SCALE", "None")
+
+
 def test_a_layer_without_weights_is_an_error_in_testing(trained, refusal, tmp_path):
     run = shutil.copytree(trained[0], tmp_path / "run")
     saved = read_caffemodel(run / "model.caffemodel")

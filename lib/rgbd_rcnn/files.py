@@ -59,6 +59,10 @@ def file_digest(path: Path) -> str:
         return hashlib.sha256(path.read_bytes()).hexdigest()[:16]
 
 
+def short_hash(plain_values: object) -> str:
+    return hashlib.sha256(repr(plain_values).encode()).hexdigest()[:16]
+
+
 def write_atomically(path: Path, content: bytes | str) -> None:
     """Readers see the old file or the new one, never a part. Missing folders are made."""
     partial = path.with_name(f".{secrets.token_hex(8)}.partial")

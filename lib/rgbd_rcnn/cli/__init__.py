@@ -18,7 +18,7 @@ COMMANDS = {
     "recall": "score a file of region proposals",
     "test": "detect on a data set, score the detections and write a report",
     "evaluate": "score a file of detections",
-    "detect": "detect objects in one frame",
+    "detect": "detect objects in one frame, or in a folder of frames",
     "export": "write a whole detector as one ONNX file",
     "compress": "make a run smaller and quicker, by a truncated SVD of fc6 and fc7",
     "surgery": "adapt ImageNet weights to other input channels",

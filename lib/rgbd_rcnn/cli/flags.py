@@ -23,7 +23,17 @@ def add_dataset(parser: ArgumentParser) -> None:
         "--imdb",
         required=True,
         metavar="DATA",
-        help="a BOP, SIXD or VOC folder, optionally with :SPLIT, :half1, :SPLIT/half2 or :LIST.txt",
+        help="a COCO, YOLO, VOC, BOP, SIXD or LINEMOD folder, optionally with :SPLIT, :half1, :SPLIT/half2 or "
+        ":LIST.txt; join several with +",
+    )
+
+
+def add_depth_scale(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--depth-scale",
+        type=positive_number,
+        metavar="MM",
+        help="millimetres per stored unit (default: the data set's; else 1 for integers and 1000 for floats)",
     )
 
 

@@ -10,19 +10,10 @@ from rgbd_rcnn.errors import InputError, blaming
 SIZES_SHOWN = 4
 
 
-def add_depth_scale(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--depth-scale",
-        type=flags.positive_number,
-        metavar="MM",
-        help="millimetres per stored unit (default: the data set's; else 1 for integers and 1000 for floats)",
-    )
-
-
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", help="a data set, as for --imdb")
     parser.add_argument("--channels", metavar="C", help="check for these channels (default: as in training)")
-    add_depth_scale(parser)
+    flags.add_depth_scale(parser)
     parser.add_argument(
         "--output", type=Path, metavar="PICTURE", help="the contact sheet (default: output/inspect/NAME.jpg)"
     )

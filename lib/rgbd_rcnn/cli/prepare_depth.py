@@ -1,7 +1,6 @@
 from argparse import ArgumentParser, Namespace
 
 from rgbd_rcnn.cli import flags
-from rgbd_rcnn.cli.inspect import add_depth_scale
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -12,7 +11,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="C",
         help="filled, nearest, normals or hha, joined by + (default: filled)",
     )
-    add_depth_scale(parser)
+    flags.add_depth_scale(parser)
     parser.add_argument("--list", action="store_true", help="print each frame's name and its files")
 
 

@@ -1,6 +1,7 @@
 """The flags of `table-row` and `table`: those of `train`, less what a row fixes."""
 
 from argparse import SUPPRESS, ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,17 +27,9 @@ def add_arguments(parser: ArgumentParser, output_help: str) -> None:
 
 
 def request(args: Namespace, data: str) -> "Request":
-    from rgbd_rcnn.engine.plan import Request
-
     if args.fixed is not None:
         raise InputError("a row fixes --imdb, --channels and --init. For others, use train_net.py.")
-    return Request(
-        imdb=data,
-        solver=args.solver,
-        weights=args.weights,
-        config=args.cfg,
-        overrides=args.set,
-        iterations=args.iters,
-        minutes=args.minutes,
-        seed=args.seed,
-    )
+    if args.rand:
+        raise InputError("a row must be repeatable, so give --seed in place of --rand")
+    given = Namespace(**vars(args) | {"imdb": data, "channels": None, "init": None, "resume": False})
+    return replace(train.shared_request(given), iterations=args.iters)

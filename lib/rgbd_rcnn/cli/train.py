@@ -30,7 +30,7 @@ def add_shared_arguments(parser: ArgumentParser) -> Any:
     seed.add_argument("--seed", type=flags.whole_number, metavar="N", help="default: RNG_SEED")
     seed.add_argument("--rand", action="store_true", help="draw a seed at random; the run records it")
     parser.add_argument("--output", type=Path, metavar="RUN", help="a new folder (default: under output/)")
-    parser.add_argument("--resume", action="store_true", help="continue the run in --output, as it was started")
+    parser.add_argument("--resume", action="store_true", help="continue the run in --output, or start it if need be")
     flags.add_settings(parser)
     flags.add_device(parser)
     length = parser.add_mutually_exclusive_group()
@@ -52,8 +52,15 @@ def shared_request(args: Namespace) -> "Request":
         channels=args.channels,
         strategy=args.init,
         minutes=args.minutes,
-        seed=secrets.randbelow(2**31) if args.rand and not args.resume else args.seed,
+        seed=secrets.randbelow(2**31) if args.rand and not resumes(args) else args.seed,
     )
+
+
+def resumes(args: Namespace) -> bool:
+    """With `--resume`, a run that never got as far as its first step is started."""
+    from rgbd_rcnn.engine.run import Run
+
+    return args.resume and Run(args.output).can_resume()
 
 
 def run(args: Namespace) -> None:
@@ -61,5 +68,5 @@ def run(args: Namespace) -> None:
     from rgbd_rcnn.layers.device import choose_device
 
     request = replace(shared_request(args), iterations=args.iters)
-    finished = (resume if args.resume else train)(request, args.output, choose_device(args.gpu, args.cpu))
+    finished = (resume if resumes(args) else train)(request, args.output, choose_device(args.gpu, args.cpu))
     print(f"Model: {finished.folder}")

@@ -29,5 +29,5 @@ def run(args: Namespace) -> None:
     if args.net_name in ("ZF", "VGG16"):
         args.solver = Path("models", args.net_name, "faster_rcnn_end2end/solver.prototxt")
     request = replace(train.shared_request(args), stage_iterations=args.iters)
-    proceed = resume_alternately if args.resume else train_alternately
+    proceed = resume_alternately if train.resumes(args) else train_alternately
     print(f"Final model: {proceed(request, args.output, choose_device(args.gpu, args.cpu)).folder}")

@@ -43,6 +43,12 @@ class Dataset:
         found = {frame.numbering for frame in self.frames}
         return found.pop() if len(found) == 1 else None
 
+    def in_unit(self, mm_per_unit: float | None) -> "Dataset":
+        """With another unit for the depth files, if one is given."""
+        if mm_per_unit is None:
+            return self
+        return replace(self, frames=tuple(replace(frame, mm_per_unit=mm_per_unit) for frame in self.frames))
+
     def require_distinct_ids(self) -> None:
         """A results file tells frames apart by scene and image alone."""
         name, count = Counter(frame.name for frame in self.frames).most_common(1)[0]
@@ -60,14 +66,12 @@ def open_dataset(source: str | Path, mm_per_unit: float | None = None, *, proble
     if len({entry.id[0] is None for entry in entries}) > 1:
         raise InputError(f"{source}: cannot join a data set with numbered classes to one with named classes")
     frames = _load(entries, problems)
-    if mm_per_unit is not None:
-        frames = [replace(frame, mm_per_unit=mm_per_unit) for frame in frames]
     name = re.sub(r"[^\w.-]+", "_", "_".join(part.name for part in parts)).strip("_.")
     kind = "+".join(dict.fromkeys(part.layout.kind for part in parts))
     splits = sorted({split for part in parts for split in part.layout.splits if split})
     dataset = Dataset(str(source), name.encode()[:150].decode(errors="ignore"), tuple(frames), kind, tuple(splits))
     _warn_of_look_alikes(dataset.classes)
-    return dataset
+    return dataset.in_unit(mm_per_unit)
 
 
 def _load(entries: list[Entry], problems: Problems) -> list[Frame]:

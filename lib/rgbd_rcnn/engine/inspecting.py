@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rgbd_rcnn import shipped
-from rgbd_rcnn.datasets.beside import colour_pictures, has_depth
+from rgbd_rcnn.datasets.beside import colour_pictures
 from rgbd_rcnn.datasets.dataset import Dataset, open_dataset
 from rgbd_rcnn.datasets.frame import Frame
 from rgbd_rcnn.datasets.images import check_picture, depth_sample
@@ -19,7 +19,7 @@ from rgbd_rcnn.datasets.problems import Problems
 from rgbd_rcnn.datasets.statistics import anchor_overlaps, measure_depth_range, object_sizes
 from rgbd_rcnn.depth.channels import NEED_CAMERA, NEED_RANGE, Channels, depth_channels
 from rgbd_rcnn.depth.stack import image_scale
-from rgbd_rcnn.engine.recipe import fit_settings
+from rgbd_rcnn.engine.recipe import fit_settings, usual_channels
 from rgbd_rcnn.errors import InputError
 from rgbd_rcnn.ops.anchors import RATIOS, SCALES, cell_anchors
 from rgbd_rcnn.progress import map_in_threads
@@ -53,7 +53,7 @@ def inspect(source: str, channels: Channels | None = None, mm_per_unit: float | 
     problems, notes = Problems(collecting=True), []
     dataset = open_dataset(source, mm_per_unit, problems=problems)
     frames = dataset.frames
-    channels = channels or (("rgb", "filled") if frames and has_depth(frames) else ("rgb",))
+    channels = channels or usual_channels(frames)
     checked = map_in_threads(partial(_check, channels), frames, "Checking frames")
     needs_depth = bool(depth_channels(channels))
     for result in checked:

@@ -11,7 +11,7 @@ import numpy as np
 from rgbd_rcnn import shipped
 from rgbd_rcnn.datasets.dataset import Dataset, open_dataset
 from rgbd_rcnn.datasets.prepared import prepare
-from rgbd_rcnn.datasets.statistics import fingerprints
+from rgbd_rcnn.datasets.statistics import content_digest, fingerprints
 from rgbd_rcnn.depth.channels import parse_channels
 from rgbd_rcnn.depth.stack import View
 from rgbd_rcnn.engine.model import Model
@@ -116,6 +116,7 @@ class Plan:
         if source and (parent := Run.holding(Path(source))):
             write_atomically(run.earlier_frames, "".join(f"{digest}\n" for digest in sorted(parent.trained_digests())))
         origin = {"imdb": self.dataset.source, "flags": request.as_json(), "weights": source, "init": self.strategy}
+        origin["data_digest"] = content_digest(self.dataset.frames)
         length = {"budget": asdict(self.budget), **notes}
         run.write_record({"seed": self.model.settings.rng_seed, **origin, **length, **self.model.as_json()})
 
@@ -133,7 +134,7 @@ def plan_new(request: Request) -> Plan:
     if weights and Path(weights).is_dir():
         weights = str(Run(Path(weights)).finished_weights())
 
-    dataset = open_dataset(request.imdb)
+    dataset = open_dataset(request.imdb, settings.depth_scale)
     if not dataset.classes:
         raise InputError(f"{dataset.source}: has no labelled object to train on")
     with blaming(net_path, LookupError):
@@ -161,9 +162,12 @@ def plan_resumed(run: Run, request: Request) -> Plan:
         for flag, value in request.as_json().items():
             if value and value != record["flags"][flag]:
                 raise InputError(f"{run.folder}: was not started with this {flag}; --resume cannot change it")
-    model, dataset = Model.from_json(record, run.record), open_dataset(request.imdb)
-    if _frame_list(dataset) != read_text(run.frames) or dataset.classes != model.classes:
-        raise InputError(f"{dataset.source}: its frames or classes are not those that {run.folder} was started on")
+    model = Model.from_json(record, run.record)
+    dataset = open_dataset(request.imdb, model.settings.depth_scale)
+    if content_digest(dataset.frames) != record.get("data_digest"):
+        raise InputError(
+            f"{dataset.source}: its frames or labels are not those that {run.folder} was started on"
+        )
     prepare(dataset.frames, model.channels)
     solver = read_solver(run.solver)[0]
     solver.ClearField("train_net")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rgbd_rcnn.datasets.beside import has_depth
 from rgbd_rcnn.datasets.frame import Frame
 from rgbd_rcnn.datasets.known import is_linemod, thesis_depth_range
 from rgbd_rcnn.datasets.statistics import measure_depth_range, object_sizes
@@ -21,15 +22,8 @@ MOST_ENLARGEMENT = 2
 
 
 def usual_channels(frames: Sequence[Frame]) -> Channels:
-    """The thesis' best choice, if there is depth. Depth for a few frames among many is taken as none.
-
-    Files count whatever their names are, so that misnamed depth is refused later, and not passed over.
-    """
-    folders = {frame.colour_path.parent for frame in frames}
-    pictures = sum(len(list(folder.glob("[!.]*"))) for folder in folders)
-    depths = sum(len(list(folder.with_name("depth").glob("[!.]*"))) for folder in folders)
-    with_depth = sum(frame.depth_path is not None for frame in frames)
-    return ("rgb", "filled") if 2 * depths >= pictures or 2 * with_depth >= len(frames) else ("rgb",)
+    """The thesis' best choice, if there is depth."""
+    return ("rgb", "filled") if frames and has_depth(frames) else ("rgb",)
 
 
 def fit_settings(settings: Settings, frames: Sequence[Frame], channels: Channels) -> Settings:

@@ -67,9 +67,20 @@ class Run:
         if self.folder.exists() and (not self.folder.is_dir() or any(self.folder.iterdir())):
             raise InputError(f"{self.folder}: exists and is not an empty folder. Choose another --output.")
 
+    def can_resume(self) -> bool:
+        """Whether a run has begun here. The few files of a start that was cut short are removed."""
+        if self.folder.is_dir() and not self.record.exists():
+            with self.locked():
+                found = set(self.folder.iterdir())
+                first = {self.frames, self.earlier_frames, self.solver, self.training_net, self.detection_net}
+                if self.frames in found and found <= first:
+                    for path in found:
+                        path.unlink()
+        return self.record.exists()
+
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Makes the folder, and keeps other trainers out of it."""
+        """Makes the folder, keeps other trainers out of it, and removes the half files of one that was killed."""
         with blaming(self.folder):
             self.folder.mkdir(parents=True, exist_ok=True)
             handle = os.open(self.folder, os.O_RDONLY)
@@ -78,6 +89,9 @@ class Run:
                 fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise InputError(f"{self.folder}: another process is training this run") from None
+            for pattern in (".*.partial", "snapshots/.*.partial", "stages/**/.*.partial"):
+                for half_file in self.folder.glob(pattern):
+                    half_file.unlink()
             yield
         finally:
             os.close(handle)

@@ -1,6 +1,5 @@
 """Detecting on a data set, and writing the detections, the scores and the report."""
 
-import hashlib
 import json
 import logging
 import time
@@ -22,7 +21,7 @@ from rgbd_rcnn.evaluation.detections import Detections
 from rgbd_rcnn.evaluation.results_file import write_results
 from rgbd_rcnn.evaluation.scores import Scores
 from rgbd_rcnn.evaluation.thesis import score
-from rgbd_rcnn.files import read_text, write_atomically
+from rgbd_rcnn.files import read_text, short_hash, write_atomically
 from rgbd_rcnn.progress import tracked
 from rgbd_rcnn.report.content import Content, Example
 from rgbd_rcnn.report.page import render_report
@@ -43,12 +42,13 @@ def usual_output(net: Path, dataset: Dataset) -> Path:
 
 
 def _frames_digest(dataset: Dataset) -> str:
-    return hashlib.sha256(b"\0".join(bytes(frame.colour_path) for frame in dataset.frames)).hexdigest()[:16]
+    return short_hash([str(frame.colour_path) for frame in dataset.frames])
 
 
 def assess(detector: Detector, dataset: Dataset, output: Path) -> tuple[Scores, dict[str, object]]:
     """Writes `detections.json`, `metrics.json` and `report.html`. Returns the scores, and the metrics as written."""
     dataset.require_distinct_ids()
+    dataset = dataset.in_unit(detector.model.settings.depth_scale)
     prepare(dataset.frames, detector.channels)
     chosen = [
         dataset.frames[index] for index in np.unique(np.linspace(0, len(dataset.frames) - 1, EXAMPLE_COUNT, dtype=int))
@@ -63,7 +63,7 @@ def assess(detector: Detector, dataset: Dataset, output: Path) -> tuple[Scores, 
         log.info("The model was not trained on these classes, which score 0: %s.", ", ".join(unknown))
 
     detections, seconds = _detect_all(detector, dataset)
-    write_results(output / "detections.json", detections, seconds)
+    write_results(output / "detections.json", detections, seconds, dataset.numbering)
     scores = score(dataset.frames, detections)
     typical_seconds = float(np.median(list(seconds.values())))
     metrics = scores.as_json() | {"frames_trained_on": seen, "seconds_per_frame": typical_seconds}

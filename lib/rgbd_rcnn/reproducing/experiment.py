@@ -17,11 +17,11 @@ from rgbd_rcnn.engine.testing import assess
 from rgbd_rcnn.engine.training import resume, train
 from rgbd_rcnn.errors import InputError, blaming
 from rgbd_rcnn.fetching.sources import ZF_ADVICE
-from rgbd_rcnn.files import file_digest, read_json, write_atomically
+from rgbd_rcnn.files import file_digest, read_json, short_hash, write_atomically
 from rgbd_rcnn.layers.device import choose_device
 from rgbd_rcnn.nets.imagenet import ZF_FILE
 from rgbd_rcnn.nets.prototxt import read_solver
-from rgbd_rcnn.reproducing.halves import Halves, short_hash
+from rgbd_rcnn.reproducing.halves import Halves
 from rgbd_rcnn.reproducing.rows import THESIS_ITERATIONS, THESIS_NET, Row
 from rgbd_rcnn.settings import Settings
 
@@ -52,10 +52,12 @@ class Experiment:
     flags: Request
 
     @cached_property
+    def _given_settings(self) -> Settings:
+        return Settings().overridden(self.flags.config and shipped.locate(self.flags.config), self.flags.overrides)
+
+    @property
     def seed(self) -> int:
-        config = self.flags.config and shipped.locate(self.flags.config)
-        settings = Settings().overridden(config, self.flags.overrides)
-        return settings.rng_seed if self.flags.seed is None else self.flags.seed
+        return self._given_settings.rng_seed if self.flags.seed is None else self.flags.seed
 
     @cached_property
     def identity(self) -> dict[str, str]:
@@ -99,13 +101,15 @@ class Experiment:
             log.info("Reusing the finished run in %s", folder)
             return score
         device = choose_device(gpu, cpu)
-        if Run(folder).record.exists():
+        if Run(folder).can_resume():
             resume(Request(self.data.training.source), folder, device)
         else:
             Run(folder).require_empty()
             request = self.request()
             # A bad test frame must not come to light after hours of training.
-            prepare(self.data.testing.frames, parse_channels(self.row.channels))
+            prepare(
+                self.data.testing.in_unit(self._given_settings.depth_scale).frames, parse_channels(self.row.channels)
+            )
             train(request, folder, device)
         score = assess(Detector.load(folder, gpu=gpu, cpu=cpu), self.data.testing, folder)[0].mean_average_precision
         result = {"row": self.row.name, "seed": self.seed, "mAP": score, "thesis_mAP": self.thesis_score}

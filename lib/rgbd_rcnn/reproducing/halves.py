@@ -1,6 +1,5 @@
 """The frames of an experiment: one random half to train on, and the other to test on."""
 
-import hashlib
 import logging
 import re
 from dataclasses import dataclass
@@ -11,9 +10,8 @@ from rgbd_rcnn.datasets.dataset import Dataset, open_dataset
 from rgbd_rcnn.datasets.frame import Frame
 from rgbd_rcnn.datasets.known import LINEMOD_RANGE_MM, TLESS_RANGES_MM, thesis_depth_range
 from rgbd_rcnn.datasets.split_folders import is_split
+from rgbd_rcnn.datasets.statistics import content_digest
 from rgbd_rcnn.errors import InputError
-from rgbd_rcnn.files import file_digest
-from rgbd_rcnn.progress import map_in_threads
 
 log = logging.getLogger(__name__)
 
@@ -62,15 +60,4 @@ class Halves:
 
     @cached_property
     def digest(self) -> str:
-        """Changes with any picture, depth file, camera or label, but not with the data set's place."""
-        return short_hash(map_in_threads(_content, self.frames, "Reading frames"))
-
-
-def short_hash(plain_values: object) -> str:
-    return hashlib.sha256(repr(plain_values).encode()).hexdigest()[:16]
-
-
-def _content(frame: Frame) -> tuple[object, ...]:
-    files = [file_digest(path) for path in (frame.colour_path, frame.depth_path) if path]
-    arrays = [array.tolist() for array in (frame.camera, frame.boxes, frame.ignored) if array is not None]
-    return frame.name, frame.labels, frame.mm_per_unit, files, arrays
+        return content_digest(self.frames)

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import mean
 
-from rgbd_rcnn.files import write_atomically
-from rgbd_rcnn.reproducing.halves import short_hash
+from rgbd_rcnn.files import short_hash, write_atomically
 from rgbd_rcnn.reproducing.sweep import Outcome
 
 
