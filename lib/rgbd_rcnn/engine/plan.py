@@ -165,9 +165,7 @@ def plan_resumed(run: Run, request: Request) -> Plan:
     model = Model.from_json(record, run.record)
     dataset = open_dataset(request.imdb, model.settings.depth_scale)
     if content_digest(dataset.frames) != record.get("data_digest"):
-        raise InputError(
-            f"{dataset.source}: its frames or labels are not those that {run.folder} was started on"
-        )
+        raise InputError(f"{dataset.source}: its frames or labels are not those that {run.folder} was started on")
     prepare(dataset.frames, model.channels)
     solver = read_solver(run.solver)[0]
     solver.ClearField("train_net")
