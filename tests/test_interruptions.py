@@ -44,7 +44,8 @@ def test_twenty_kills_at_random_moments_change_nothing(scenes, command, tmp_path
 
 
 def test_a_start_that_was_cut_short_can_be_resumed(scenes, command, refusal, tmp_path):
-    (tmp_path / "solver.prototxt").write_text("the user's")
+    for name in ("solver.prototxt", "frames.txt"):
+        (tmp_path / name).write_text("the user's\n")
     assert "not an empty folder" in refusal(*training(scenes, tmp_path, 0), "--resume")
     run = Run(tmp_path / "run")
     command(*training(scenes, run.folder, 0), "--resume")

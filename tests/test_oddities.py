@@ -148,3 +148,21 @@ def test_odd_frames_train_test_and_detect(tmp_path, command):
     assert found == [{key: value for key, value in row.items() if key != "time"} for row in tested]
     assert {row["category_id"] for row in found} == {name}
     assert sorted(path.stem for path in (tmp_path / "drawn").iterdir()) == sorted(frames)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("labels/a.txt", "0 .5 .5 .1 .1 .48 .48 2 .52 .52 2", "kpt_shape"),
+        ("labels/a.txt", "0 .5 .5 .1 .1 .93 1", "scores"),
+        ("data.yaml", "{names: [mug], val: ../second_recording/images}", "not in the data set"),
+    ],
+)
+def test_yolo_files_that_would_be_misread_are_refused(tmp_path, name, content, cause):
+    write_pictures(tmp_path / "images/a.jpg", tmp_path / "depth/a.png", 0)
+    (tmp_path / "labels").mkdir()
+    files = {"labels/a.txt": "0 .5 .5 .1 .1", "data.yaml": "{names: [mug], val: images}"}
+    for path, text in (files | {name: content}).items():
+        (tmp_path / path).write_text(text)
+    with pytest.raises(InputError, match=cause):
+        open_dataset(f"{tmp_path}:val")

@@ -10,7 +10,7 @@ import time
 
 import numpy as np
 import pytest
-from handmade import voc_object, write_voc
+from handmade import voc_object, write_bop, write_voc
 
 from rgbd_rcnn import Detector
 from rgbd_rcnn.datasets.dataset import open_dataset
@@ -229,7 +229,7 @@ def test_a_stopped_and_moved_run_resumes_to_the_same_weights(scenes, command, re
 def test_resuming_notices_an_edited_box(command, refusal, tmp_path):
     flags = ("train", "--imdb", write_voc(tmp_path / "data"), "--iters", 0, "--output", tmp_path / "run", *SMALL)
     command(*flags)
-    (tmp_path / "run/model.caffemodel").unlink()
+    assert "cannot change" in refusal(*flags, "--resume", "--channels", "rgb")
     (tmp_path / "data/Annotations/a.xml").write_text(f"<annotation>{voc_object(box=(1, 1, 9, 9))}</annotation>")
     assert "not those" in refusal(*flags, "--resume")
 
@@ -240,7 +240,30 @@ def test_the_depth_unit_can_be_set_and_stays_with_the_model(command, refusal, tm
     assert Detector.load(run, cpu=True).model.depth_range == (72, 88)
     command("detect", "--net", run, data / "JPEGImages/a.jpg", data / "depth/a.png")
     command("test", "--net", run, "--imdb", data)
-    assert "check the unit" in refusal("test", "--net", run, "--imdb", data, "--set", "DEPTH_SCALE", "None")
+    assert "check the unit" in refusal("test", "--net", run, "--imdb", data, "--set", "DEPTH_SCALE", 1)
+    assert "no depth unit" in refusal("train", "--imdb", data, "--weights", run, "--output", tmp_path / "tuned")
+    assert "states 0.5 mm" in refusal("test", "--net", run, "--imdb", write_bop(tmp_path / "bop"))
+
+
+def test_fine_tuning_starts_afresh_on_as_many_other_classes(command, tmp_path):
+    for name, start in (("mug", ()), ("pen", ("--weights", tmp_path / "mug/run"))):
+        data = write_voc(tmp_path / name / "data", {"a": voc_object(name)})
+        command("train", "--imdb", data, *start, "--iters", int(not start), "--output", tmp_path / name / "run", *SMALL)
+    before, after = (weights(tmp_path / name / "run/model.caffemodel") for name in ("mug", "pen"))
+    assert np.array_equal(before["fc7"][1], after["fc7"][1]) and before["cls_score"][1].any()
+    assert not after["cls_score"][1].any()
+
+
+def test_fine_tuning_keeps_each_class_its_own_rows(trained, command, tmp_path):
+    saved = read_caffemodel(trained[0] / "model.caffemodel")
+    notes = saved.notes | {"classes": saved.notes["classes"][::-1]}
+    write_caffemodel(tmp_path / "old.caffemodel", read_net(trained[0] / "train.prototxt"), saved.weights, notes)
+    start = ("--weights", tmp_path / "old.caffemodel", "--iters", 0)
+    command("train", "--imdb", trained[1], *start, "--output", tmp_path / "run", *SMALL)
+    after = weights(tmp_path / "run/model.caffemodel")
+    for name, width in (("cls_score", 1), ("bbox_pred", 4)):
+        rows, expected = (side[name][1].reshape(-1, width) for side in (after, saved.weights))
+        assert len(rows) > 2 and np.allclose(rows, [expected[0], *expected[:0:-1]])
 
 
 def test_a_layer_without_weights_is_an_error_in_testing(trained, refusal, tmp_path):

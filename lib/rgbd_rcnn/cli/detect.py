@@ -84,7 +84,7 @@ def _detect(
     if shot.depth:
         size = colour.shape[1], colour.shape[0]
         camera, mm_per_unit = calibrations.of(shot.depth, size)
-        depth_mm = read_depth(shot.depth, detector.model.settings.depth_scale or mm_per_unit, size)
+        depth_mm = read_depth(shot.depth, detector.model.depth_scale([mm_per_unit], shot.depth) or mm_per_unit, size)
         if camera is None and set(detector.channels) & set(NEED_CAMERA):
             raise InputError(f"{args.net}: reads {'+'.join(detector.channels)}, so give the intrinsics with --camera")
     try:

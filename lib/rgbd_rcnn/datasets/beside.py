@@ -11,7 +11,7 @@ from rgbd_rcnn.datasets.listing import Listings, files_by_stem, files_in, plain,
 from rgbd_rcnn.errors import InputError
 
 COLOUR_FOLDERS = ("jpegimages", "images", "rgb", "color", "colour", "gray")
-DEPTH_FOLDERS = ("depth", "Depth", "depths")
+DEPTH_FOLDERS = ("depth", "Depth", "DEPTH", "depths", "depth_images")
 _UPLOAD_PREFIX = re.compile("^[0-9a-f]{8}-")
 """Label Studio puts this before each picture's name."""
 

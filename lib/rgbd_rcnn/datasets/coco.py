@@ -20,6 +20,7 @@ from rgbd_rcnn.errors import InputError, blaming
 from rgbd_rcnn.files import read_head, read_json
 
 _LISTS = ("images", "annotations", "categories")
+_SPLIT_NAMES = "(train|val|valid|test)"
 _KEYS = frozenset(
     (*_LISTS, "id", "name", "file_name", "width", "height", "image_id", "category_id", "bbox", "iscrowd", "ignore")
 )
@@ -125,7 +126,7 @@ def _label_files(root: Path) -> list[Path]:
     """Captions, keypoints, detections and cameras come as JSON too."""
     apart = _json_files(named_subfolders(root, "annotations"))
     if instances := [path for path in apart if path.name.lower().startswith("instances")]:
-        return instances
+        return instances + [path for path in apart if re.fullmatch(_SPLIT_NAMES, path.stem.lower())]
     if apart := apart or [path for path in _json_files([root]) if _may_be_labels(path)]:
         return apart
     return [path for path in _json_files(subfolders(root)) if _may_be_labels(path)]
@@ -137,7 +138,9 @@ def _json_files(folders: Iterable[Path]) -> list[Path]:
 
 def _may_be_labels(path: Path) -> bool:
     """A usual name is enough, so that a damaged file is refused and not passed over."""
-    if re.search("annotation|coco|instances|^(result|labels|train|val|valid|test)$", path.stem.lower()):
+    if path.stem.lower().endswith("_results"):
+        return False
+    if re.search(f"annotation|coco|instances|^(result|labels)$|^{_SPLIT_NAMES}$", path.stem.lower()):
         return True
     return bool(re.search(rb'"(images|annotations|categories|licenses)"\s*:\s*\[', read_head(path)))
 

@@ -43,6 +43,10 @@ class Dataset:
         found = {frame.numbering for frame in self.frames}
         return found.pop() if len(found) == 1 else None
 
+    @property
+    def stated_units(self) -> set[float | None]:
+        return {frame.mm_per_unit for frame in self.frames}
+
     def in_unit(self, mm_per_unit: float | None) -> "Dataset":
         """With another unit for the depth files, if one is given."""
         if mm_per_unit is None:

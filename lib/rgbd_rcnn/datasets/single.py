@@ -9,7 +9,7 @@ from rgbd_rcnn.datasets.camera import Calibration, nearest_camera_file, read_cam
 from rgbd_rcnn.datasets.frame import missing_depth
 from rgbd_rcnn.datasets.images import Size
 from rgbd_rcnn.datasets.known import LINEMOD_CAMERA, LINEMOD_SIZE
-from rgbd_rcnn.datasets.listing import Listings, named_subfolders
+from rgbd_rcnn.datasets.listing import Listings, named_subfolders, subfolders
 from rgbd_rcnn.datasets.problems import Problems
 from rgbd_rcnn.datasets.scene_folders import find_scenes
 from rgbd_rcnn.datasets.sources import recognise
@@ -29,7 +29,8 @@ def shots_in(folder: Path, depth_folder: Path | None, *, with_depth: bool) -> li
     home = folder.resolve()
     pictures = next(filter(None, map(colour_pictures, [*named_subfolders(home, *COLOUR_FOLDERS), home])), None)
     if not pictures:
-        raise InputError(f"{folder}: holds no pictures")
+        inner = ", ".join(child.name for child in subfolders(home)[:5])
+        raise InputError(f"{folder}: holds no pictures" + (f"; name a folder in it, such as {inner}" if inner else ""))
     finder = DepthFinder(depth_folder and depth_folder.resolve())
     shots = [Shot(name, path, finder.find(path) if with_depth else None) for name, path in pictures.items()]
     for shot in shots:

@@ -64,7 +64,8 @@ class _Reader:
             # The path may be another machine's, and Roboflow's start with `../`.
             parts = [part for part in path_parts(place) if part != ".."]
             tails = [self._loader.root.joinpath(*parts[start:]) for start in range(len(parts) or 1)]
-            if not (path := next(filter(os.path.exists, tails), None)):
+            path = next(filter(os.path.exists, tails), None)
+            if path is None or self._is_elsewhere(path, parts):
                 raise InputError(f"{self.description().path}: '{name}' is {place!r}, which is not in the data set")
             if path.is_file():
                 entries += listed(self.entries(), path, self._loader.problems)
@@ -74,6 +75,11 @@ class _Reader:
                     self._entry(pair) for pair in self._pairs if pair.split in folders and _may_be_in(pair, path)
                 ]
         return entries
+
+    def _is_elsewhere(self, path: Path, parts: list[str]) -> bool:
+        """Every data set has an `images`, so `other/images` is not this one's merely because it ends so."""
+        root = self._loader.root
+        return path.parent == root and path.name.lower() in COLOUR_FOLDERS and parts[-2:-1] not in ([], [root.name])
 
     def _entry(self, pair: _Pair) -> Entry:
         return Entry((None, pair.name), pair.split, partial(self._frame, pair))
@@ -150,6 +156,11 @@ def _tree(folder: Path, by_stem: Callable[[Path], dict[str, Path]]) -> dict[str,
     return files
 
 
+def _is_outline(values: list[float]) -> bool:
+    """Keypoints have a visibility of 2 among them, and a tracker's lines end in a score and a whole id."""
+    return max(values) < FRACTIONS[1] and not (len(values) == 6 and values[-1] >= 1 and values[-1].is_integer())
+
+
 def _object(description: Description, line: str, size: Size) -> Object:
     """After the class come the centre and the size, or an outline's corners."""
     first, *words = line.split()
@@ -160,6 +171,8 @@ def _object(description: Description, line: str, size: Size) -> Object:
         raise ValueError(f"has {1 + len(words)} numbers; expected the class, the centre's x and y, width and height")
     if not all(FRACTIONS[0] <= value <= FRACTIONS[1] for value in values):
         raise ValueError("the box must be in fractions of the picture, from 0 to 1")
+    if len(values) > 4 and not _is_outline(values):
+        raise ValueError("has more than a box, but is no outline. Keypoints need kpt_shape; scores are not labels.")
     if len(values) == 4:
         x, y, width, height = corner_and_size(values)
         values = [x - width / 2, y - height / 2, x + width / 2, y + height / 2]

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rgbd_rcnn.engine.checkpoint import Checkpoints
-from rgbd_rcnn.engine.plan import Plan, Request, Stage, plan_new, plan_resumed
+from rgbd_rcnn.engine.plan import Plan, Request, Stage, check_repeated, plan_new, plan_resumed
 from rgbd_rcnn.engine.run import Run
 from rgbd_rcnn.engine.schedule import Budget
 from rgbd_rcnn.engine.training import finish, new_run, save_weights, start_solver, stop
@@ -68,6 +68,7 @@ def resume_alternately(request: Request, output: Path, device: Device) -> Run:
         budgets = [Budget(**budget) for budget in stored]
     with run.locked():
         if run.weights.exists():
+            check_repeated(run, request)
             log.info("%s has already finished.", run.folder)
             return run
         plan = plan_resumed(run, request)

@@ -21,6 +21,8 @@ USUAL_RANKS = {"fc6": 1024, "fc7": 256}
 def compress(source: Path, ranks: Mapping[str, int | None], output: Path) -> None:
     """A rank of None is the usual one, or a quarter of the layer's outputs if that is less."""
     Run(output).require_empty()
+    if source.is_file() and not Run.holding(source):
+        raise InputError(f"{source}: is not in a run folder. Only runs can be compressed; fine-tuning makes one.")
     trained = Trained.open(source)
     if trained.run is None:
         raise InputError(f"{source}: is not in a run folder")

@@ -10,7 +10,7 @@ import numpy as np
 from rgbd_rcnn import shipped
 from rgbd_rcnn.datasets.frame import Label
 from rgbd_rcnn.datasets.images import depth_sample
-from rgbd_rcnn.depth.channels import NEED_RANGE, Channels, channel_count, parse_channels
+from rgbd_rcnn.depth.channels import NEED_RANGE, Channels, channel_count, depth_channels, parse_channels
 from rgbd_rcnn.depth.stack import DepthRange, View, image_scale
 from rgbd_rcnn.errors import InputError, blaming
 from rgbd_rcnn.ops.detection import DetectionRules
@@ -21,11 +21,15 @@ LEAST_SHARE_IN_REACH = 0.01
 
 @dataclass(frozen=True)
 class Model:
-    """`classes` leaves out the background. In `settings`, what was `auto` has been fitted to the training frames."""
+    """`classes` leaves out the background. In `settings`, what was `auto` has been fitted to the training frames.
+
+    `scale_is_remembered` says that `DEPTH_SCALE` describes the training data, and was not given for the frames at hand.
+    """
 
     classes: tuple[Label, ...]
     channels: Channels
     settings: Settings
+    scale_is_remembered: bool = False
 
     @property
     def channel_count(self) -> int:
@@ -47,25 +51,38 @@ class Model:
     def for_testing(self, config: Path | None, overrides: Sequence[str]) -> "Model":
         """With changed settings. They cannot ask for fitting or other anchors: the trained model's values stay."""
         fitted = self.settings
-        changed = fitted.overridden(config and shipped.locate(config), overrides)
-        if changed.classes not in (None, self.classes):
+        changed = fitted.changed({"DEPTH_SCALE": None}).overridden(config and shipped.locate(config), overrides)
+        if changed.classes not in (None, self.classes, fitted.classes):
             raise InputError("CLASSES is for models from py-faster-rcnn; this one names other classes itself")
         kept: dict[str, object] = {"ANCHOR_SCALES": fitted.anchor_scales, "ANCHOR_RATIOS": fitted.anchor_ratios}
         if isinstance(changed.depth_range, str):
             kept["DEPTH_RANGE"] = fitted.depth_range
         if changed.test.scales == "auto":
             kept["TEST"] = {"SCALES": fitted.test.scales}
-        return replace(self, settings=changed.changed(kept))
+        kept["DEPTH_SCALE"] = changed.depth_scale or fitted.depth_scale
+        return replace(self, settings=changed.changed(kept), scale_is_remembered=changed.depth_scale is None)
+
+    def depth_scale(self, stated: Iterable[float | None], source: object) -> float | None:
+        """`DEPTH_SCALE`, for depth files whose data set states these units."""
+        scale = self.settings.depth_scale
+        other = next((unit for unit in stated if unit not in (None, scale)), None)
+        if scale and other and self.scale_is_remembered and depth_channels(self.channels):
+            raise InputError(
+                f"{source}: states {other:g} mm per unit of depth, but the model was trained with DEPTH_SCALE "
+                f"{scale:g}. Say which is right with --set DEPTH_SCALE."
+            )
+        return scale
 
     def check_reach(self, depths_mm: Iterable[np.ndarray], source: object) -> None:
         """Refuses depth in another unit, which the net would see as a flat wall: hardly any is near its range."""
         if self.depth_range is None or not set(self.channels) & set(NEED_RANGE):
             return
         (near, far), sample = self.depth_range, np.concatenate([depth_sample(depth_mm) for depth_mm in depths_mm])
+        scale = self.settings.depth_scale
         if sample.size and np.mean((sample > near / 2) & (sample < far * 3)) < LEAST_SHARE_IN_REACH:
             raise InputError(
                 f"{source}: the median depth is {np.median(sample):g} mm, and hardly any is near the model's range of "
-                f"{near:g} to {far:g} mm; check the unit"
+                f"{near:g} to {far:g} mm; check the unit" + (f", and DEPTH_SCALE, which is {scale:g}" if scale else "")
             )
 
     def as_json(self) -> dict[str, Any]:

@@ -59,11 +59,16 @@ def old_model(weights: WeightsFile, net: Net, settings: Settings, with_classes: 
     return Model(_classes(count, settings.classes, weights.source), COLOUR, settings)
 
 
+def old_classes(count: int, named: tuple[Label, ...] | None) -> tuple[Label, ...] | None:
+    """Those that the user named, or else the usual ones of that number."""
+    return named or (tuple(_USUAL_CLASSES[count][1].split(", ")) if count in _USUAL_CLASSES else None)
+
+
 def _classes(count: int, named: tuple[Label, ...] | None, source: str) -> tuple[Label, ...]:
     if named is None and count in _USUAL_CLASSES:
-        origin, names = _USUAL_CLASSES[count]
+        origin = _USUAL_CLASSES[count][0]
         log.info("%s names no classes, so its %d are taken to be %s's. --classes names others.", source, count, origin)
-        return tuple(names.split(", "))
+    named = old_classes(count, named)
     if named is None or len(named) != count:
         raise InputError(
             f"{source}: has {count} classes besides the background, and {len(named or ()) or 'none'} are named. "

@@ -14,6 +14,7 @@ from rgbd_rcnn.datasets.prepared import prepare
 from rgbd_rcnn.datasets.statistics import content_digest, fingerprints
 from rgbd_rcnn.depth.channels import parse_channels
 from rgbd_rcnn.depth.stack import View
+from rgbd_rcnn.engine.fine_tuning import matched_to
 from rgbd_rcnn.engine.model import Model
 from rgbd_rcnn.engine.recipe import fit_settings, usual_channels
 from rgbd_rcnn.engine.run import Run
@@ -126,7 +127,6 @@ def plan_new(request: Request) -> Plan:
     settings = Settings().overridden(None if request.solver else shipped.DEFAULT_CONFIG)
     settings = settings.overridden(request.config and shipped.locate(request.config), request.overrides)
     settings = settings.changed({} if request.seed is None else {"RNG_SEED": request.seed}, "--seed")
-    settings = settings.changed({"CLASSES": None})
     channels = parse_channels(request.channels) if request.channels is not None else None
     solver, net_path = read_solver(solver_path)
     net = read_net(net_path)
@@ -140,6 +140,7 @@ def plan_new(request: Request) -> Plan:
     with blaming(net_path, LookupError):
         _require_end_to_end(net)
         start = plan_start(net, weights, channels, request.strategy, usual_channels(dataset.frames), settings)
+        start = matched_to(dataset, start, net, settings)
     prepare(dataset.frames, start.channels)
     model = Model(dataset.classes, start.channels, fit_settings(settings, dataset.frames, start.channels))
 
@@ -154,11 +155,10 @@ def plan_new(request: Request) -> Plan:
     return plan
 
 
-def plan_resumed(run: Run, request: Request) -> Plan:
-    """The run's own plan. The first command may be repeated in `request`, but not changed."""
+def check_repeated(run: Run, request: Request) -> tuple[Model, Dataset]:
+    """The run's model and data. Its first command may be repeated in `request`, but not changed."""
     record = run.read_record()
     with blaming(run.record, KeyError, TypeError):
-        weights, strategy, budget = record["weights"], record["init"], Budget(**record["budget"])
         for flag, value in request.as_json().items():
             if value and value != record["flags"][flag]:
                 raise InputError(f"{run.folder}: was not started with this {flag}; --resume cannot change it")
@@ -166,15 +166,22 @@ def plan_resumed(run: Run, request: Request) -> Plan:
     dataset = open_dataset(request.imdb, model.settings.depth_scale)
     if content_digest(dataset.frames) != record.get("data_digest"):
         raise InputError(f"{dataset.source}: its frames or labels are not those that {run.folder} was started on")
+    return model, dataset
+
+
+def plan_resumed(run: Run, request: Request) -> Plan:
+    model, dataset = check_repeated(run, request)
+    with blaming(run.record, KeyError, TypeError):
+        record = run.read_record()
+        weights, strategy, budget = record["weights"], record["init"], Budget(**record["budget"])
     prepare(dataset.frames, model.channels)
     solver = read_solver(run.solver)[0]
     solver.ClearField("train_net")
     net = read_net(run.training_net)
-    start = (
-        None
-        if run.checkpoint.exists()
-        else plan_start(net, weights, model.channels, strategy, model.channels, model.settings)
-    )
+    start = None
+    if not run.checkpoint.exists():
+        start = plan_start(net, weights, model.channels, strategy, model.channels, model.settings)
+        start = matched_to(dataset, start, net, model.settings)
     plan = Plan(dataset, model, solver, net, read_net(run.detection_net), start, strategy, budget)
     if run.was_edited(run.training_net):
         rehearse(plan.runnable_solver(), run.training_net)

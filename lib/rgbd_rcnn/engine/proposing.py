@@ -24,7 +24,7 @@ def propose_all(trained: Trained, dataset: Dataset, device: Device) -> Proposals
     """`trained` was opened with `proposals_only`."""
     model = trained.model
     dataset.require_distinct_ids()
-    dataset = dataset.in_unit(model.settings.depth_scale)
+    dataset = dataset.in_unit(model.depth_scale(dataset.stated_units, dataset.source))
     prepare(dataset.frames, model.channels)
     model.check_reach(
         (frame.read_depth() for frame in dataset.frames[:: len(dataset.frames) // 10 + 1]), dataset.source

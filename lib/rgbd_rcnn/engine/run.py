@@ -5,6 +5,7 @@ import json
 import logging
 import os
 import platform
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,6 +24,8 @@ log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 SECONDS_BETWEEN_LOOKS = 2
+_FRAME_LIST = re.compile(rb"([0-9a-f]{16} .+\n)+")
+"""Training writes this file first, and its hashes tell it from a user's own."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,7 @@ class Run:
             with self.locked():
                 found = set(self.folder.iterdir())
                 first = {self.frames, self.earlier_frames, self.solver, self.training_net, self.detection_net}
-                if self.frames in found and found <= first:
+                if self.frames in found and found <= first and _FRAME_LIST.fullmatch(self.frames.read_bytes()):
                     for path in found:
                         path.unlink()
         return self.record.exists()

@@ -48,7 +48,7 @@ def _frames_digest(dataset: Dataset) -> str:
 def assess(detector: Detector, dataset: Dataset, output: Path) -> tuple[Scores, dict[str, object]]:
     """Writes `detections.json`, `metrics.json` and `report.html`. Returns the scores, and the metrics as written."""
     dataset.require_distinct_ids()
-    dataset = dataset.in_unit(detector.model.settings.depth_scale)
+    dataset = dataset.in_unit(detector.model.depth_scale(dataset.stated_units, dataset.source))
     prepare(dataset.frames, detector.channels)
     chosen = [
         dataset.frames[index] for index in np.unique(np.linspace(0, len(dataset.frames) - 1, EXAMPLE_COUNT, dtype=int))

@@ -13,7 +13,7 @@ import numpy as np
 
 from rgbd_rcnn.engine.checkpoint import Checkpoints
 from rgbd_rcnn.engine.monitor import logging_to, monitoring
-from rgbd_rcnn.engine.plan import Plan, Request, plan_new, plan_resumed
+from rgbd_rcnn.engine.plan import Plan, Request, check_repeated, plan_new, plan_resumed
 from rgbd_rcnn.engine.prefetch import STOP_SIGNALS, prefetched
 from rgbd_rcnn.engine.run import Run
 from rgbd_rcnn.engine.samples import Samples
@@ -64,6 +64,7 @@ def resume(request: Request, output: Path, device: Device) -> Run:
         raise InputError(f"{run.folder}: is from alternating training; continue it with train_faster_rcnn_alt_opt.py")
     with run.locked(), tempfile.TemporaryDirectory() as scratch:
         if run.weights.exists():
+            check_repeated(run, request)
             log.info("%s has already finished.", run.folder)
             return run
         plan, checkpoints = plan_resumed(run, request), Checkpoints(run.checkpoint, Path(scratch))

@@ -100,18 +100,17 @@ class Experiment:
         if (score := self.finished_score(folder)) is not None:
             log.info("Reusing the finished run in %s", folder)
             return score
-        device = choose_device(gpu, cpu)
+        device, testing = choose_device(gpu, cpu), self.data.testing.in_unit(self._given_settings.depth_scale)
         if Run(folder).can_resume():
             resume(Request(self.data.training.source), folder, device)
         else:
             Run(folder).require_empty()
             request = self.request()
             # A bad test frame must not come to light after hours of training.
-            prepare(
-                self.data.testing.in_unit(self._given_settings.depth_scale).frames, parse_channels(self.row.channels)
-            )
+            prepare(testing.frames, parse_channels(self.row.channels))
             train(request, folder, device)
-        score = assess(Detector.load(folder, gpu=gpu, cpu=cpu), self.data.testing, folder)[0].mean_average_precision
+        detector = Detector.load(folder, gpu=gpu, cpu=cpu)
+        score = assess(detector, testing, folder)[0].mean_average_precision
         result = {"row": self.row.name, "seed": self.seed, "mAP": score, "thesis_mAP": self.thesis_score}
         write_atomically(folder / RESULT_FILE, json.dumps(result, indent=2) + "\n")
         return score
