@@ -129,8 +129,10 @@ def test_odd_frames_train_and_test(command, tmp_path):
 
 def test_misnamed_depth_is_not_passed_over(refusal, tmp_path):
     for path in list((write_voc(tmp_path / "data") / "depth").iterdir()):
-        path.rename(path.with_stem(f"{path.stem}_depth"))
-    assert "a.jpg: has no depth file" in refusal("train", "--imdb", tmp_path / "data", "--output", tmp_path / "run")
+        path.rename(path.with_stem(f"scan{path.stem}"))
+    assert "a.jpg: has no depth file" in refusal(
+        "train", "--imdb", tmp_path / "data", "--iters", 0, "--output", tmp_path / "run"
+    )
 
 
 def test_a_hand_edited_net_is_fitted_and_used(scenes, command, tmp_path):

@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 
 def matched_to(dataset: Dataset, start: Start, net: Net, settings: Settings) -> Start:
-    """With the heads' rows in the order of the data's classes, or without the heads if those are other classes."""
+    """With the heads' rows in the order of the data's classes, or with empty heads, which start afresh."""
     heads = [output_layers(net)[name].name for name in ("cls_score", "bbox_pred")]
     if not start.given or heads[0] not in start.given.weights:
         return start
@@ -37,6 +37,5 @@ def matched_to(dataset: Dataset, start: Start, net: Net, settings: Settings) -> 
             rows = [0, *(had.index(label) + 1 for label in dataset.classes)]
             weights[name] = [values.reshape(count + 1, -1)[rows].reshape(values.shape) for values in weights[name]]
         else:
-            log.info("%s starts afresh: %s has other classes.", name, given.source)
-            del weights[name]
+            weights[name] = []
     return replace(start, given=replace(given, weights=weights))
