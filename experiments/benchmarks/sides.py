@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -99,12 +100,12 @@ class Launcher:
 
 
 def even_environment(output: Path) -> dict[str, str]:
-    """The user's environment, with no limits on threads, no telemetry and no downloads by Ultralytics.
+    """The user's environment, with no limits on threads or BLAS, no telemetry and no downloads by Ultralytics.
 
     It is read as it was when this process began, so that nothing that our package sets on import reaches a peer.
     """
     entries = (entry.partition("=") for entry in os.fsdecode(Path("/proc/self/environ").read_bytes()).split("\0"))
-    inherited = {name: value for name, _, value in entries if name and not name.endswith("_NUM_THREADS")}
+    inherited = {name: value for name, _, value in entries if name and not re.match("OPENBLAS_|.*_NUM_THREADS$", name)}
     ultralytics = {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false", "YOLO_CONFIG_DIR": str(output)}
     return inherited | ultralytics | {"HF_HUB_DISABLE_TELEMETRY": "1"}
 
