@@ -2,11 +2,11 @@
 
 import json
 import random
-import re
 from functools import partial
 
 import numpy as np
 import pytest
+from damage import damaged
 from handmade import (
     CAMERA,
     write_bop,
@@ -25,39 +25,7 @@ from rgbd_rcnn.datasets.images import check_picture
 from rgbd_rcnn.evaluation.results_file import read_results
 
 ROUNDS = 20
-WORDS = [
-    b"null",
-    b"[]",
-    b"{}",
-    b'"x"',
-    b"-1",
-    b"0",
-    b"1e999",
-    b"NaN",
-    b"true",
-    b"9" * 400,
-    b"",
-    b"[[1]]",
-    b"0.5",
-    b"\xff",
-]
 VIEW = {"cam_K": CAMERA, "depth_scale": 1, "width": 64, "height": 48}
-
-
-def damaged(content, rng):
-    start = rng.randrange(min(len(content), rng.choice([200, 10**9])))
-    word = rng.choice([*re.finditer(rb'"[^"]*"|[\w.-]+|\[[^][]*\]|\{[^{}]*\}', content[:2000])])
-    replaced = content[: word.start()] + rng.choice(WORDS) + content[word.end() :]
-    return rng.choice(
-        [
-            content[:start],
-            content[:start] + rng.randbytes(2) + content[start + 2 :],
-            content[:start] + content[start + rng.randrange(1, 20) :],
-            content[:start] + content[start // 2 :],
-            rng.choice(WORDS),
-            *[replaced] * 3,
-        ]
-    )
 
 
 def write_every_picture_kind(root):

@@ -36,9 +36,13 @@ def net_of(text, folder):
 
 
 def assert_detects(found, expected, names):
-    assert len(expected) > 10 and found.labels == [names[int(number) - 1] for number in expected[:, 5]]
-    np.testing.assert_allclose(found.boxes, expected[:, :4], atol=0.01)
+    """Rows are paired by box and class, because scores that nearly tie come in either order."""
+    assert len(expected) > 10
     np.testing.assert_allclose(found.scores, expected[:, 4], atol=1e-4)
+    classes = [names.index(label) + 1 for label in found.labels]
+    rows = np.column_stack([found.boxes, found.scores, classes])
+    nearest = np.abs(rows[:, None] - expected).max(axis=2).argmin(axis=0)
+    assert (np.abs(rows[nearest] - expected) <= [0.01] * 4 + [1e-4, 0]).all()
 
 
 def test_an_old_model_computes_what_numpy_does_from_mean_subtracted_bgr(project, tmp_path):

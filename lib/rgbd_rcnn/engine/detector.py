@@ -15,7 +15,7 @@ from rgbd_rcnn.depth.stack import stack
 from rgbd_rcnn.engine.model import Model
 from rgbd_rcnn.engine.run import Run
 from rgbd_rcnn.engine.runtimes import Runtime, choosing
-from rgbd_rcnn.errors import InputError
+from rgbd_rcnn.errors import InputError, blaming
 from rgbd_rcnn.evaluation.detections import Detections
 
 
@@ -52,8 +52,10 @@ class Detector:
             from rgbd_rcnn.engine.exported import Exported
 
             exported = Exported.open(path, config, overrides)
-            runtime = choosing.for_graph(exported.graph, exported.model.settings.test)
-            return cls(exported.model, runtime, exported.first_filters, Run.holding(path))
+            # The runtimes' errors have no narrower class in common.
+            with blaming(f"{path} cannot be run, and may be damaged", Exception):
+                runtime = choosing.for_graph(exported.graph, exported.model.settings.test)
+                return cls(exported.model, runtime, exported.first_filters, Run.holding(path))
         from rgbd_rcnn.engine.trained import Trained
 
         trained = Trained.open(path, prototxt, config, overrides)
