@@ -41,6 +41,7 @@ def test_a_damaged_history(run, name):
     assert_no_crash(run / name, "test", "--net", run, "--imdb", FRAME, "--output", "new", "--cpu")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["solver.prototxt", "train.prototxt", "config.yml"])
 def test_damaged_training_files(run, name):
     (run / "config.yml").write_text("ANCHOR_SCALES: [1, 2]\nTRAIN: {SCALES: [72], FG_THRESH: 0.5}\n")

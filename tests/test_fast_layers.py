@@ -115,7 +115,7 @@ def test_products_of_views(sizes, turn_left, turn_right, add):
     np.testing.assert_allclose(result, expected, rtol=1e-5)
 
 
-@pytest.mark.parametrize("name", ["ZF", "VGG16", "ResNet18"])
+@pytest.mark.parametrize("name", ["ZF", pytest.param("VGG16", marks=pytest.mark.slow), "ResNet18"])
 def test_a_whole_step_gives_the_stock_losses_and_updates(scenes, name):
     results = []
     for stock in ("true", "false"):

@@ -55,6 +55,7 @@ def test_a_start_that_was_cut_short_can_be_resumed(scenes, command, refusal, tmp
     assert run.weights.exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("megabytes", [10, 30], ids=["in the snapshot", "in Caffe's own state"])
 def test_a_full_disk_is_named_and_the_run_can_go_on(scenes, command, tmp_path, megabytes):
     """A limit on the size of files stands in for the disk."""

@@ -68,6 +68,7 @@ def test_a_row_has_the_channels_and_strategy_of_its_name(scenes, command, tmp_pa
     assert np.allclose(filters[:, 0], colour[:, 0] if "rgb" in channels else colour.mean(1)) == (strategy != "3")
 
 
+@pytest.mark.slow
 def test_a_stopped_sweep_continues_and_its_runs_are_reused(scenes, command):
     flags = ("--iters", "30", *SMALL)
     rows = ("--rows", "init1_rgb+filled", "--seeds", "3")

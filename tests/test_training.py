@@ -210,7 +210,14 @@ def test_fine_tuning_unfolds_the_box_layer_or_starts_it_afresh(trained, command,
     assert json.loads(command("test", "--net", tmp_path / "other", "--imdb", imdb, "--json"))["frames_trained_on"] == 1
 
 
-@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
+@pytest.mark.parametrize(
+    "stop",
+    [
+        signal.SIGTERM,
+        pytest.param(signal.SIGHUP, marks=pytest.mark.slow),
+        pytest.param(signal.SIGKILL, marks=pytest.mark.slow),
+    ],
+)
 def test_a_stopped_and_moved_run_resumes_to_the_same_weights(scenes, command, refusal, tmp_path, stop):
     flags = ["train", "--imdb", f"{scenes}:train", "--iters", "40", *SMALL, "TRAIN.SNAPSHOT_ITERS", "8"]
     command(*flags, "--output", tmp_path / "whole")

@@ -11,7 +11,10 @@ from rgbd_rcnn.layers.pycaffe import caffe
 from rgbd_rcnn.shipped import MODELS
 
 
-@pytest.mark.parametrize(("name", "first"), [("ZF", "conv1"), ("VGG16", "conv1_1"), ("ResNet18", "conv1")])
+@pytest.mark.parametrize(
+    ("name", "first"),
+    [("ZF", "conv1"), pytest.param("VGG16", "conv1_1", marks=pytest.mark.slow), ("ResNet18", "conv1")],
+)
 def test_the_loss_falls_as_its_gradient_says(scenes, name, first):
     # Approximate joint training ignores how proposals move, so the regions here are shaken ground truth alone.
     overrides = [
