@@ -2,12 +2,19 @@
 
 import random
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from damage import damaged
 
+from rgbd_rcnn import InputError
 from rgbd_rcnn.cli import main
+from rgbd_rcnn.engine.checkpoint import Checkpoints
+from rgbd_rcnn.engine.plan import Request, plan_new
+from rgbd_rcnn.engine.training import start_solver
+from rgbd_rcnn.layers.device import Device
+from rgbd_rcnn.shipped import DEFAULT_CONFIG
 
 FIXTURES = Path(__file__).with_name("fixtures")
 FRAME = FIXTURES / "frame"
@@ -47,6 +54,20 @@ def test_damaged_training_files(run, name):
     (run / "config.yml").write_text("ANCHOR_SCALES: [1, 2]\nTRAIN: {SCALES: [72], FG_THRESH: 0.5}\n")
     files = ("--solver", run / "solver.prototxt", "--cfg", run / "config.yml")
     assert_no_crash(run / name, "train", "--imdb", FRAME, *files, "--init", 4, "--iters", 0, "--output", "new", "--cpu")
+
+
+def test_a_damaged_checkpoint_is_refused_or_still_whole(run, tmp_path):
+    checkpoints, rng = Checkpoints(run / "checkpoint.zip", tmp_path), random.Random(0)
+    plan = plan_new(Request(str(FRAME), run / "solver.prototxt", config=DEFAULT_CONFIG, strategy=4, iterations=1))
+    solver = start_solver(plan, Device(), checkpoints.snapshot_prefix)
+    checkpoints.save(solver, 7)
+    clean, filters = checkpoints.path.read_bytes(), solver.net.params["conv1"][0].data.copy()
+    assert checkpoints.restore(solver) == 7
+    for _ in range(100):
+        checkpoints.path.write_bytes(damaged(clean, rng))
+        with suppress(InputError):
+            assert checkpoints.restore(solver) == 7
+        assert (solver.net.params["conv1"][0].data == filters).all()
 
 
 def test_a_damaged_export(run, command):

@@ -4,6 +4,7 @@ import json
 import os
 import tempfile
 import zipfile
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from rgbd_rcnn.nets.loading import FLOAT_BYTES
 
 _PARTS = ("caffemodel", "solverstate")
 _SPARE_BYTES = 2**20
+_DAMAGE = (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, RuntimeError)
 
 
 class Checkpoints:
@@ -43,7 +45,7 @@ class Checkpoints:
 
     def restore(self, solver: Any) -> float:
         """Sets the weights, momentum and iteration. Returns the seconds that were spent on training."""
-        with blaming(f"{self.path} is damaged", zipfile.BadZipFile, KeyError), zipfile.ZipFile(self.path) as archive:
+        with blaming(f"{self.path} is damaged", *_DAMAGE), zipfile.ZipFile(self.path) as archive:
             weights, state = (Path(archive.extract(f"state.{part}", self._scratch)) for part in _PARTS)
             seconds = json.loads(archive.read("progress.json"))["seconds"]
         # In a protobuf message, a later value replaces an earlier one.
