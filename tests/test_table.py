@@ -121,7 +121,7 @@ def test_wrong_input_is_refused_before_a_run_is_made(scenes, refusal, monkeypatc
     assert "fetch_imagenet_models.sh" in refusal("table-row", "init2_rgb", scenes)
     assert "fetch_imagenet_models.sh" in refusal("table", scenes)
     assert "a row fixes" in refusal("table-row", "init2_rgb", scenes, "--channels", "gray")
-    assert "leave out '/half1'" in refusal("table-row", "init2_rgb", f"{scenes}:train/half1")
+    assert "leave out 'half1'" in refusal("table-row", "init2_rgb", f"{scenes}:train/half1")
     assert "nowhere: no such folder" in refusal("table-row", "init2_rgb", "nowhere")
     Halves.open(str(write_voc(tmp_path / "voc"))).testing.frames[0].depth_path.unlink()
     assert "has no depth file" in refusal("table-row", "init3_raw", "voc", *SMALL)

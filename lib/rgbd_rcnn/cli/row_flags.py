@@ -1,4 +1,4 @@
-"""The flags of `table-row` and `table`: those of `train`, less what a row fixes."""
+"""The flags of the thesis' experiments: those of `train`, less what a row fixes."""
 
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from dataclasses import replace
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from rgbd_rcnn.cli import train
 from rgbd_rcnn.errors import InputError
-from rgbd_rcnn.reproducing.rows import THESIS_NET
+from rgbd_rcnn.reproducing.rows import NETS, THESIS_NET
 
 if TYPE_CHECKING:
     from rgbd_rcnn.engine.plan import Request
@@ -15,11 +15,12 @@ if TYPE_CHECKING:
 DATA_HELP = "a data set, optionally with :SPLIT or :LIST.txt; it is halved at random"
 
 
-def add_arguments(parser: ArgumentParser, output_help: str) -> None:
+def add_arguments(parser: ArgumentParser, output_help: str, *, takes_model: bool = False) -> None:
     train.add_arguments(parser)
-    group = parser.add_argument_group("Table 7.1", conflict_handler="resolve")
+    group = parser.add_argument_group("The thesis' experiments", conflict_handler="resolve")
     net_help = "ZF (default) and VGG16 take the thesis' solver and config, and ResNet18 the default recipe"
-    group.add_argument("--net", choices=("ZF", "VGG16", "ResNet18"), default=THESIS_NET, help=net_help)
+    net_help += "; or, for chapter 6, your own run folder" if takes_model else ""
+    group.add_argument("--net", choices=None if takes_model else NETS, default=THESIS_NET, help=net_help)
     group.add_argument("--solver", type=Path, help="a solver.prototxt, in place of the net's own")
     group.add_argument("--output", type=Path, metavar="DIR", help=output_help)
     group.add_argument("--resume", action="store_true", help="not needed: a repeated command continues its run")

@@ -1,21 +1,21 @@
 from argparse import ArgumentParser, Namespace
 
 from rgbd_rcnn.cli import row_flags
-from rgbd_rcnn.reproducing.rows import ROWS
+from rgbd_rcnn.reproducing.rows import ALL_ROWS, USUAL_HOME
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("row", choices=ROWS, metavar="ROW", help=", ".join(ROWS))
+    parser.add_argument("row", choices=ALL_ROWS, metavar="ROW", help=", ".join(ALL_ROWS))
     parser.add_argument("data", metavar="DATA", help=row_flags.DATA_HELP)
-    row_flags.add_arguments(parser, "for the model and metrics.json (default: under output/table_7_1/)")
+    row_flags.add_arguments(parser, f"for the model and metrics.json (default: under {USUAL_HOME}/)")
 
 
 def run(args: Namespace) -> None:
-    from rgbd_rcnn.reproducing.experiment import USUAL_HOME, Experiment
+    from rgbd_rcnn.reproducing.experiment import Experiment
     from rgbd_rcnn.reproducing.halves import Halves
 
     flags = row_flags.request(args, args.data)
-    experiment = Experiment(ROWS[args.row], Halves.open(args.data), args.net, flags)
+    experiment = Experiment(ALL_ROWS[args.row], Halves.open(args.data), args.net, flags)
     folder = args.output or experiment.folder_in(USUAL_HOME)
     score = experiment.complete(folder, args.gpu, args.cpu)
     print(f"Model and report: {folder.absolute()}")

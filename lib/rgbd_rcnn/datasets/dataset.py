@@ -53,6 +53,11 @@ class Dataset:
             return self
         return replace(self, frames=tuple(replace(frame, mm_per_unit=mm_per_unit) for frame in self.frames))
 
+    def thinned(self, most: int) -> "Dataset":
+        """With at most that many frames, evenly spaced."""
+        kept = np.linspace(0, len(self.frames) - 1, min(most, len(self.frames)), dtype=int)
+        return replace(self, frames=tuple(self.frames[index] for index in kept))
+
     def require_distinct_ids(self) -> None:
         """A results file tells frames apart by scene and image alone."""
         name, count = Counter(frame.name for frame in self.frames).most_common(1)[0]

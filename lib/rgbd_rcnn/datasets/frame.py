@@ -31,6 +31,7 @@ class Frame:
 
     `boxes` is (N, 4): x1, y1, x2, y2 of the pixel edges, so that a box's width is x2 - x1. They are amodal and
     clipped to the image. An `ignored` object is not trained on, and neither finding nor missing it counts.
+    `rows` gives each object's place among those in the label file, from 0.
     """
 
     id: FrameId
@@ -43,6 +44,7 @@ class Frame:
     boxes: np.ndarray
     labels: tuple[Label, ...]
     ignored: np.ndarray
+    rows: tuple[int, ...] = ()
     numbering: Numbering | None = None
 
     @property

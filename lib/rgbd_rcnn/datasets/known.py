@@ -14,6 +14,7 @@ LINEMOD_IDS = {
 }  # fmt: skip
 LINEMOD_RANGE_MM = (206.0, 1640.0)
 TLESS_RANGES_MM = {("train_primesense", 400, 400): (450.0, 850.0), ("test_primesense", 720, 540): (500.0, 1050.0)}
+TLESS_BLACK_SCENES, TLESS_COLOUR_SCENES = range(1, 10), range(10, 21)
 
 
 def is_linemod(frames: Sequence[Frame]) -> bool:

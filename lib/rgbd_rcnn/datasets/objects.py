@@ -34,28 +34,30 @@ def checked_objects(
     parse: Callable[[Row, Size], Object | None],
     size: Size,
     problems: Problems,
-) -> tuple[np.ndarray, tuple[Label, ...], np.ndarray]:
-    """A frame's `boxes`, `labels` and `ignored`. Objects with no area in the picture are left out.
+) -> tuple[np.ndarray, tuple[Label, ...], np.ndarray, tuple[int, ...]]:
+    """A frame's `boxes`, `labels`, `ignored` and `rows`. Objects with no area in the picture are left out.
 
     `read_rows` gives what `source` says of each object, by its place there, such as "line 3".
     """
-    objects = []
+    objects, numbers = [], []
     with problems.noting(), blaming(source, *MALFORMED):
         rows = read_rows(size)
         if len(rows) > MOST_BOXES:
             raise ValueError(f"has {len(rows):,} boxes, and the limit for a frame is {MOST_BOXES:,}")
-        for place, row in rows.items():
+        for number, (place, row) in enumerate(rows.items()):
             with problems.noting(), blaming(f"{source}: {place}", *MALFORMED):
                 if found := parse(row, size):
                     if not all(map(math.isfinite, found.edges)):
                         raise ValueError(f"the box of '{found.label}' is not a number")
                     objects.append(found)
+                    numbers.append(number)
     boxes = clip(np.array([found.edges for found in objects], np.float64).reshape(-1, 4), *size)
     kept = np.flatnonzero(areas(boxes) > 0).tolist()
     return (
         boxes[kept],
         tuple(objects[row].label for row in kept),
         np.array([objects[row].ignored for row in kept], bool),
+        tuple(numbers[row] for row in kept),
     )
 
 

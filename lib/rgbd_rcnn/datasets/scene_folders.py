@@ -51,6 +51,10 @@ class Scene(ABC):
             for image_id in sorted(self._table(self.label_file))
         ]
 
+    def stored_objects(self, image_id: int) -> Any:
+        """The label file's entry for an image, as it stands."""
+        return self._table(self.label_file)[image_id]
+
     def camera(self, image_id: int) -> Calibration:
         if image_id not in self._table(self.camera_file):
             raise InputError(f"{self.folder / self.camera_file}: image {image_id} is missing")
@@ -100,7 +104,7 @@ class SixdScene(Scene):
     camera_file = "info.yml"
 
     def _rows(self, image_id: int, size: Size) -> Mapping[str, Any]:
-        return numbered(self._table(self.label_file)[image_id] or [])
+        return numbered(self.stored_objects(image_id) or [])
 
     def _object(self, row: Any, size: Size) -> Object | None:
         return _labelled_box(whole_number(row["obj_id"]), row["obj_bb"], False)
@@ -142,7 +146,7 @@ class BopScene(Scene):
 
     def _rows(self, image_id: int, size: Size) -> Mapping[str, Any]:
         with blaming(f"{self.folder / self.label_file}, image {image_id}", *MALFORMED):
-            labels = [whole_number(pose["obj_id"]) for pose in self._table(self.label_file)[image_id]]
+            labels = [whole_number(pose["obj_id"]) for pose in self.stored_objects(image_id)]
         infos = self._table(self.box_file).get(image_id, [])
         if len(infos) != len(labels):
             raise ValueError(f"has {len(infos)} objects, but {self.label_file} has {len(labels)}")

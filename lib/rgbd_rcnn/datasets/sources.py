@@ -16,6 +16,7 @@ from rgbd_rcnn.datasets.yolo import yolo_layout
 from rgbd_rcnn.errors import InputError
 
 DATA_FOLDERS = (Path("data"), Path(__file__).resolve().parents[3] / "data")
+SCENE_RANGE = re.compile(r"scenes(\d{1,9})-(\d{1,9})")
 _READERS = (scene_layout, linemod_layout, voc_layout, yolo_layout, coco_layout, devkit_layout)
 
 
@@ -29,9 +30,12 @@ class Part(NamedTuple):
 
     def entries(self, problems: Problems) -> list[Entry]:
         split, _, last = self.selection.rpartition("/")
-        if last not in HALVES:
+        if not _narrows(last):
             return self._selected(self.selection, problems)
-        entries = self._selected(split, problems)
+        entries = self._replace(selection=split).entries(problems)
+        if scenes := SCENE_RANGE.fullmatch(last):
+            first, final = map(int, scenes.groups())
+            return [entry for entry in entries if entry.id[0] is not None and first <= entry.id[0] <= final]
         # The other half could not be tested, and that should not come to light after the training.
         if len({entry.id for entry in entries}) < len(entries):
             raise InputError(
@@ -41,8 +45,9 @@ class Part(NamedTuple):
 
     def offers(self, selection: str) -> bool:
         split, _, last = selection.rpartition("/")
-        chosen = split if last in HALVES else selection
-        return not chosen or chosen in self.layout.splits or bool(_list_file(self.root, chosen))
+        if _narrows(last):
+            return self.offers(split)
+        return not selection or selection in self.layout.splits or bool(_list_file(self.root, selection))
 
     def _selected(self, selection: str, problems: Problems) -> list[Entry]:
         if not selection:
@@ -53,6 +58,10 @@ class Part(NamedTuple):
             return listed(self.layout.entries(), path, problems)
         choices = ", ".join([*sorted(filter(None, self.layout.splits))[:30], *HALVES])
         raise InputError(f"{self.root}: '{selection}' is neither a file that lists frames nor one of {choices}")
+
+
+def _narrows(word: str) -> bool:
+    return word in HALVES or bool(SCENE_RANGE.fullmatch(word))
 
 
 def recognise(root: Path, problems: Problems) -> Layout | None:

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from rgbd_rcnn import shipped
+from rgbd_rcnn.datasets.dataset import Dataset
 from rgbd_rcnn.datasets.frame import Label
 from rgbd_rcnn.datasets.images import depth_sample
+from rgbd_rcnn.datasets.prepared import prepare
 from rgbd_rcnn.depth.channels import NEED_RANGE, Channels, channel_count, depth_channels, parse_channels
 from rgbd_rcnn.depth.stack import DepthRange, View, image_scale
 from rgbd_rcnn.errors import InputError, blaming
@@ -17,6 +19,7 @@ from rgbd_rcnn.ops.detection import DetectionRules
 from rgbd_rcnn.settings import Settings
 
 LEAST_SHARE_IN_REACH = 0.01
+FRAMES_CHECKED = 12
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,14 @@ class Model:
             kept["TEST"] = {"SCALES": fitted.test.scales}
         kept["DEPTH_SCALE"] = changed.depth_scale or fitted.depth_scale
         return replace(self, settings=changed.changed(kept), scale_is_remembered=changed.depth_scale is None)
+
+    def prepared(self, dataset: Dataset) -> Dataset:
+        """The data set in the right unit, once it has been checked, and its depth files have been made."""
+        dataset.require_distinct_ids()
+        dataset = dataset.in_unit(self.depth_scale(dataset.stated_units, dataset.source))
+        prepare(dataset.frames, self.channels)
+        self.check_reach((frame.read_depth() for frame in dataset.thinned(FRAMES_CHECKED).frames), dataset.source)
+        return dataset
 
     def depth_scale(self, stated: Iterable[float | None], source: object) -> float | None:
         """`DEPTH_SCALE`, for depth files whose data set states these units."""

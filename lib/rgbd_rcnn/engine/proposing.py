@@ -3,7 +3,7 @@
 import numpy as np
 
 from rgbd_rcnn.datasets.dataset import Dataset
-from rgbd_rcnn.datasets.prepared import load_planes, prepare
+from rgbd_rcnn.datasets.prepared import load_planes
 from rgbd_rcnn.depth.stack import stack
 from rgbd_rcnn.engine.runtimes import net_inputs
 from rgbd_rcnn.engine.trained import Trained
@@ -23,12 +23,7 @@ MANY_PROPOSALS = ("TEST.RPN_PRE_NMS_TOP_N", "30000", "TEST.RPN_POST_NMS_TOP_N", 
 def propose_all(trained: Trained, dataset: Dataset, device: Device) -> Proposals:
     """`trained` was opened with `proposals_only`."""
     model = trained.model
-    dataset.require_distinct_ids()
-    dataset = dataset.in_unit(model.depth_scale(dataset.stated_units, dataset.source))
-    prepare(dataset.frames, model.channels)
-    model.check_reach(
-        (frame.read_depth() for frame in dataset.frames[:: len(dataset.frames) // 10 + 1]), dataset.source
-    )
+    dataset = model.prepared(dataset)
     device.activate()
     net = open_net(trained.net)
     device.require_memory(memory_needed(net, blob_copies=1, weight_copies=1), "Lower TEST.SCALES, or use the CPU.")

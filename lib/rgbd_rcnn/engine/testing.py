@@ -11,7 +11,7 @@ import numpy as np
 
 from rgbd_rcnn.datasets.dataset import Dataset
 from rgbd_rcnn.datasets.frame import Frame, FrameId
-from rgbd_rcnn.datasets.prepared import load_planes, prepare
+from rgbd_rcnn.datasets.prepared import load_planes
 from rgbd_rcnn.datasets.statistics import fingerprints
 from rgbd_rcnn.depth.channels import WIDTHS, depth_channels
 from rgbd_rcnn.engine.detector import Detector
@@ -47,13 +47,7 @@ def _frames_digest(dataset: Dataset) -> str:
 
 def assess(detector: Detector, dataset: Dataset, output: Path) -> tuple[Scores, dict[str, object]]:
     """Writes `detections.json`, `metrics.json` and `report.html`. Returns the scores, and the metrics as written."""
-    dataset.require_distinct_ids()
-    dataset = dataset.in_unit(detector.model.depth_scale(dataset.stated_units, dataset.source))
-    prepare(dataset.frames, detector.channels)
-    chosen = [
-        dataset.frames[index] for index in np.unique(np.linspace(0, len(dataset.frames) - 1, EXAMPLE_COUNT, dtype=int))
-    ]
-    detector.model.check_reach((frame.read_depth() for frame in chosen), dataset.source)
+    dataset = detector.model.prepared(dataset)
     with blaming(output):
         output.mkdir(parents=True, exist_ok=True)
     seen = _count_trained_on(detector.run, dataset)
@@ -62,7 +56,7 @@ def assess(detector: Detector, dataset: Dataset, output: Path) -> tuple[Scores, 
     if unknown := [str(label) for label in dataset.classes if label not in detector.classes]:
         log.info("The model was not trained on these classes, which score 0: %s.", ", ".join(unknown))
 
-    detections, seconds = _detect_all(detector, dataset)
+    detections, seconds = detect_all(detector, dataset)
     write_results(output / "detections.json", detections, seconds, dataset.numbering)
     scores = score(dataset.frames, detections)
     typical_seconds = float(np.median(list(seconds.values())))
@@ -83,13 +77,13 @@ def assess(detector: Detector, dataset: Dataset, output: Path) -> tuple[Scores, 
         losses=detector.run.read_losses() if detector.run else {},
         filters=detector.first_filters,
         filter_channels=[(name, WIDTHS[name]) for name in detector.channels],
-        examples=[_example(frame, detections, detector) for frame in chosen],
+        examples=[_example(frame, detections, detector) for frame in dataset.thinned(EXAMPLE_COUNT).frames],
     )
     write_atomically(output / "report.html", render_report(content))
     return scores, metrics
 
 
-def _detect_all(detector: Detector, dataset: Dataset) -> tuple[dict[FrameId, Detections], dict[FrameId, float]]:
+def detect_all(detector: Detector, dataset: Dataset) -> tuple[dict[FrameId, Detections], dict[FrameId, float]]:
     detections, seconds = {}, {}
     for frame in tracked(dataset.frames, "Detecting", len(dataset.frames)):
         planes = load_planes(frame, detector.channels)

@@ -39,7 +39,11 @@ class Curve:
 
     @property
     def eleven_point_precision(self) -> float:
-        return float(np.append(self.envelope, 0)[np.searchsorted(self.recall, np.arange(11) * 0.1)].mean())
+        return float(self.precision_at(np.arange(11) * 0.1).mean())
+
+    def precision_at(self, recalls: np.ndarray) -> np.ndarray:
+        """The envelope, which is 0 at a recall that is never reached."""
+        return np.append(self.envelope, 0)[np.searchsorted(self.recall, recalls)]
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,10 @@ class Scores:
     @property
     def mean_average_precision(self) -> float:
         return float(np.mean([curve.average_precision for curve in self.curves.values()]))
+
+    def mean_precision(self, recalls: np.ndarray) -> np.ndarray:
+        """The classes' mean envelope at each recall. The area under it is the mAP."""
+        return np.mean([curve.precision_at(recalls) for curve in self.curves.values()], axis=0)
 
     def as_json(self) -> dict[str, object]:
         return {

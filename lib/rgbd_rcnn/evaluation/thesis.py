@@ -52,6 +52,13 @@ def score(frames: Sequence[Frame], detections: Mapping[FrameId, Detections]) -> 
     return Scores(curves, confusion, labels, len(frames))
 
 
+def true_positives(frame: Frame, detections: Detections) -> Detections:
+    found = _shortlist(detections)
+    same_class = np.array(found.labels, object)[:, None] == np.array(frame.labels, object)
+    outcomes = match(overlaps(found.boxes, frame.boxes, 0.0) * same_class, frame.ignored, MATCH_OVERLAP)
+    return found.take(np.flatnonzero(outcomes == HIT))
+
+
 @kernel
 def match(overlap: np.ndarray, ignored: np.ndarray, threshold: float) -> np.ndarray:
     """`HIT`, `MISS` or `IGNORED` for each row of (detections, objects) overlaps, best detection first.

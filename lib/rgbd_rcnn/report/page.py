@@ -1,5 +1,6 @@
 """`report.html`: one page that needs no other file and no script."""
 
+from collections.abc import Iterable
 from importlib.resources import files
 
 from rgbd_rcnn.report.confusion import render_confusion
@@ -9,6 +10,9 @@ from rgbd_rcnn.report.filters import render_filters
 from rgbd_rcnn.report.losses import render_losses
 from rgbd_rcnn.report.markup import counted, escape
 from rgbd_rcnn.report.precision import render_average_precision, render_curves
+
+Section = tuple[str, str, str]
+"""Its anchor, heading and body."""
 
 _PAGE = """<!DOCTYPE html>
 <html lang="en">
@@ -31,12 +35,16 @@ _PAGE = """<!DOCTYPE html>
 
 
 def render_report(content: Content) -> str:
-    """The whole page. A section with nothing to show is left out."""
-    sections = [(anchor, heading, body) for anchor, heading, body in _sections(content) if body]
+    return render_page(content.title, _summary(content), _sections(content))
+
+
+def render_page(title: str, summary: str, sections: Iterable[Section]) -> str:
+    """`title` is text, and the rest is markup. A section with nothing to show is left out."""
+    sections = [(anchor, heading, body) for anchor, heading, body in sections if body]
     return _PAGE.format(
-        title=escape(content.title),
+        title=escape(title),
         style=files("rgbd_rcnn.report").joinpath("page.css").read_text(encoding="utf-8"),
-        summary=_summary(content),
+        summary=summary,
         links="".join(f'<a href="#{anchor}">{heading}</a>' for anchor, heading, _ in sections),
         sections="\n".join(
             f'<section id="{anchor}"><h2>{heading}</h2>{body}</section>' for anchor, heading, body in sections
@@ -44,8 +52,7 @@ def render_report(content: Content) -> str:
     )
 
 
-def _sections(content: Content) -> list[tuple[str, str, str]]:
-    """The anchor, heading and body of each."""
+def _sections(content: Content) -> list[Section]:
     return [
         ("classes", "AP per class", render_average_precision(content.scores.curves)),
         ("curves", "Precision and recall", render_curves(content.scores.curves)),

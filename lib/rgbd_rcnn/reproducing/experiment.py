@@ -27,7 +27,6 @@ from rgbd_rcnn.settings import Settings
 
 log = logging.getLogger(__name__)
 
-USUAL_HOME = Path("output/table_7_1")
 RESULT_FILE = "row.json"
 _RECORDED = "row "
 
@@ -79,7 +78,7 @@ class Experiment:
         same_net = self.net == THESIS_NET and not self.flags.solver
         same_length = self.flags.iterations in (None, THESIS_ITERATIONS) and not self.flags.minutes
         name = self.data.thesis_name
-        return self.row.thesis_scores[name] if name and same_net and same_length else None
+        return self.row.thesis_scores.get(name) if name and same_net and same_length else None
 
     def folder_in(self, home: Path) -> Path:
         return home / self.data.name / f"{self.row.name}_{self.net}_seed{self.seed}_{short_hash(self.identity)[:8]}"

@@ -1,23 +1,42 @@
 """The frames of an experiment: one random half to train on, and the other to test on."""
 
-import logging
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 from rgbd_rcnn.datasets.dataset import Dataset, open_dataset
 from rgbd_rcnn.datasets.frame import Frame
 from rgbd_rcnn.datasets.known import LINEMOD_RANGE_MM, TLESS_RANGES_MM, thesis_depth_range
+from rgbd_rcnn.datasets.problems import Problems
+from rgbd_rcnn.datasets.sources import SCENE_RANGE, find_parts
 from rgbd_rcnn.datasets.split_folders import is_split
+from rgbd_rcnn.datasets.splits import HALVES
 from rgbd_rcnn.datasets.statistics import content_digest
 from rgbd_rcnn.errors import InputError
-
-log = logging.getLogger(__name__)
 
 THESIS_SPLITS = ("test_primesense", "test")
 # Table 4.1's range tells whose frames they are, and their number that none is missing.
 WHOLE_SETS = {(TLESS_RANGES_MM["test_primesense", 720, 540], 20 * 504): "T-LESS", (LINEMOD_RANGE_MM, 18_273): "LINEMOD"}
+
+
+def spelt_out(source: str, splits: Sequence[str] = THESIS_SPLITS) -> list[str]:
+    """Each joined part of `source`, as `ROOT:SELECTION`. A bare root means the first of `splits` that it has."""
+    return [
+        f"{part.root}:{part.selection or next((name for name in splits if is_split(part.root / name)), '')}"
+        for part in find_parts(source, Problems())
+    ]
+
+
+def narrowed(part: str, word: str) -> str:
+    return part + word if part.endswith(":") else f"{part}/{word}"
+
+
+def _halved(part: str, which: str) -> str:
+    """Scenes are chosen after halving, so that a frame is in the same half as it is in the whole split."""
+    if scenes := re.search(f"(?<=[:/]){SCENE_RANGE.pattern}$", part):
+        return f"{part[: scenes.start()]}{which}/{scenes[0]}"
+    return narrowed(part, which)
 
 
 @dataclass(frozen=True)
@@ -28,25 +47,22 @@ class Halves:
 
     @classmethod
     def open(cls, source: str) -> "Halves":
-        """`source` is `DATA`, `DATA:SPLIT` or `DATA:LIST.txt`. A root that has one of the thesis' splits means it."""
-        root = Path(source).expanduser()
-        if root.is_dir():
-            split = next((name for name in THESIS_SPLITS if is_split(root / name)), None)
-            if split:
-                log.info("Taking the split %s. To take another, write DATA:SPLIT.", split)
-            start = f"{source}:{split}/" if split else f"{source}:"
-        elif re.search(r":(.*/)?half[12]$", source):
-            raise InputError(f"{source}: a row halves the frames itself, so leave out '{source[-6:]}'")
-        else:
-            start = f"{source}/" if ":" in source else f"{source}:"
-        halves = cls(source, open_dataset(f"{start}half1"), open_dataset(f"{start}half2"))
-        if not halves.testing.classes:
-            raise InputError(f"{halves.testing.source}: has no labelled object to test on")
-        return halves
+        """`source` is any `DATA` without a half. Joined data sets are halved one by one."""
+        parts = spelt_out(source)
+        if taken := next(
+            (word for part in parts for word in part.rpartition(":")[2].split("/") if word in HALVES), None
+        ):
+            raise InputError(f"{source}: a row halves the frames itself, so leave out '{taken}'")
+        training, testing = (open_dataset("+".join(_halved(part, which) for part in parts)) for which in HALVES)
+        if not testing.classes:
+            raise InputError(f"{testing.source}: has no labelled object to test on")
+        if not {frame.colour_path for frame in training.frames}.isdisjoint(f.colour_path for f in testing.frames):
+            raise InputError(f"{source}: its parts share frames, which would be both trained and tested on")
+        return cls(source, training, testing)
 
     @property
     def name(self) -> str:
-        return self.training.name.removesuffix("_half1")
+        return self.training.name.replace("_half1", "")
 
     @property
     def frames(self) -> tuple[Frame, ...]:

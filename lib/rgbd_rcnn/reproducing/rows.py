@@ -1,7 +1,10 @@
 """The rows of the thesis' Table 7.1."""
 
+from pathlib import Path
 from typing import NamedTuple
 
+USUAL_HOME = Path("output/reproduction")
+NETS = ("ZF", "VGG16", "ResNet18")
 THESIS_NET = "ZF"
 THESIS_ITERATIONS = 100_000
 
@@ -34,3 +37,5 @@ ROWS = {
         Row(3, "rgb+normals", {"T-LESS": 0.933, "LINEMOD": 0.811}),
     )
 }
+# Figures 7.1 to 7.3 need two more.
+ALL_ROWS = ROWS | {row.name: row for row in (Row(2, "rgb+filled", {"T-LESS": 0.926}), Row(4, "rgb+filled", {}))}

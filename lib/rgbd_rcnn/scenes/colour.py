@@ -9,9 +9,9 @@ from rgbd_rcnn.scenes.layout import Scene
 from rgbd_rcnn.scenes.tracing import BACKDROP, View, in_shadow
 
 
-def colour_image(scene: Scene, view: View, random: np.random.Generator) -> np.ndarray:
-    """RGB (H, W, 3), 8 bits."""
-    surfaces = np.where(view.owners[..., None] < 0, _table_colours(scene, view, random), view.colours)
+def colour_image(scene: Scene, view: View, table: np.ndarray | float, random: np.random.Generator) -> np.ndarray:
+    """RGB (H, W, 3), 8 bits. `table` is a grey in 0..1, or from `table_colours`."""
+    surfaces = np.where(view.owners[..., None] < 0, np.asarray(table, np.float32), view.colours)
     diffuse, highlights = _illumination(scene, view, random)
     light_colour = random.uniform(0.9, 1.1, 3).astype(np.float32)
     image = (surfaces * diffuse[..., None] + highlights[..., None]) * light_colour
@@ -21,7 +21,7 @@ def colour_image(scene: Scene, view: View, random: np.random.Generator) -> np.nd
     return np.clip(255 * image + 0.5, 0, 255).astype(np.uint8)
 
 
-def _table_colours(scene: Scene, view: View, random: np.random.Generator) -> np.ndarray:
+def table_colours(scene: Scene, view: View, random: np.random.Generator) -> np.ndarray:
     """(H, W, 3), right wherever the table is in view."""
     texels_per_mm = textures.SIDE / (random.uniform(0.7, 1.6) * scene.distance_mm)
     axes = (texels_per_mm * scene.world_to_camera.rotation[:, :2].T).astype(np.float32)

@@ -17,15 +17,15 @@ def frame_labels(scene: Scene, view: View, camera: Camera, depth: np.ndarray, de
     labelled = {index: each for index, each in enumerate(scene.instances) if each.model.class_id is not None}
     intrinsics = {"cam_K": camera.matrix.ravel().tolist(), "depth_scale": depth_scale}
     return {
-        "scene_camera.json": intrinsics | _pose_entry(scene.world_to_camera, "w2c"),
+        "scene_camera.json": intrinsics | pose_entry(scene.world_to_camera, "w2c"),
         "scene_gt.json": [
-            _pose_entry(each.model_to_camera, "m2c") | {"obj_id": each.model.class_id} for each in labelled.values()
+            pose_entry(each.model_to_camera, "m2c") | {"obj_id": each.model.class_id} for each in labelled.values()
         ],
         "scene_gt_info.json": [_visibility_entry(view, index, camera, depth) for index in labelled],
     }
 
 
-def _pose_entry(pose: Pose, frames: str) -> dict[str, Any]:
+def pose_entry(pose: Pose, frames: str) -> dict[str, Any]:
     return {
         f"cam_R_{frames}": pose.rotation.ravel().round(9).tolist(),
         f"cam_t_{frames}": pose.translation_mm.round(6).tolist(),
@@ -39,8 +39,8 @@ def _visibility_entry(view: View, index: int, camera: Camera, depth: np.ndarray)
     is_visible = view.owners[rows, columns] == index
     visible_count = int(is_visible.sum())
     return {
-        "bbox_obj": _box(silhouette.columns, silhouette.rows) if visible_count else NO_BOX,
-        "bbox_visib": _box(columns[is_visible], rows[is_visible]) if visible_count else NO_BOX,
+        "bbox_obj": pixel_box(silhouette.columns, silhouette.rows) if visible_count else NO_BOX,
+        "bbox_visib": pixel_box(columns[is_visible], rows[is_visible]) if visible_count else NO_BOX,
         "px_count_all": len(inside),
         "px_count_valid": int(np.count_nonzero(depth[rows, columns])),
         "px_count_visib": visible_count,
@@ -48,6 +48,6 @@ def _visibility_entry(view: View, index: int, camera: Camera, depth: np.ndarray)
     }
 
 
-def _box(columns: np.ndarray, rows: np.ndarray) -> list[int]:
+def pixel_box(columns: np.ndarray, rows: np.ndarray) -> list[int]:
     """x, y, width, height, where the width is the last column minus the first."""
     return [int(columns.min()), int(rows.min()), int(np.ptp(columns)), int(np.ptp(rows))]

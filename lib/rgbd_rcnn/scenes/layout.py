@@ -39,7 +39,7 @@ def arrange(models: Sequence[Model], camera: Camera, random: np.random.Generator
     diameters_mm = [model.diameter_mm for model in models if model.class_id is not None]
     diameter_mm = float(np.mean(diameters_mm or [model.diameter_mm for model in models]))
     spread_mm = diameter_mm * crowding(len(diameters_mm))
-    poses = _scatter(models, spread_mm, random)
+    poses = scatter(models, spread_mm, random)
 
     target_mm = np.append(random.normal(0, 0.3 * diameter_mm, 2), 0.2 * diameter_mm)
     backward = direction_at(random.uniform(0, 360), random.uniform(*ELEVATION_DEGREES))
@@ -47,7 +47,7 @@ def arrange(models: Sequence[Model], camera: Camera, random: np.random.Generator
         viewing_distance_mm(camera, spread_mm, random.uniform(*DIAMETER_PER_IMAGE_SIDE)),
         _clear_distance_mm(models, poses, target_mm, backward),
     )
-    world_to_camera = _look_from(target_mm + distance_mm * backward, -backward, random.uniform(*ROLL_DEGREES))
+    world_to_camera = look_from(target_mm + distance_mm * backward, -backward, random.uniform(*ROLL_DEGREES))
     instances = [
         Instance(model, pose.then(world_to_camera), random.uniform(*TINT, 3) * random.uniform(*BRIGHTNESS))
         for model, pose in zip(models, poses, strict=True)
@@ -65,7 +65,7 @@ def viewing_distance_mm(camera: Camera, diameter_mm: float, share_of_image: floa
     return diameter_mm / share_of_image * max(camera.fx / camera.width, camera.fy / camera.height)
 
 
-def _scatter(models: Sequence[Model], spread_mm: float, random: np.random.Generator) -> list[Pose]:
+def scatter(models: Sequence[Model], spread_mm: float, random: np.random.Generator) -> list[Pose]:
     """Model-to-world poses. Each model starts near the origin and slides until its footprint is clear of the others."""
     poses = []
     taken_mm = np.empty((0, 2, len(FOOTPRINT_AXES)))
@@ -105,7 +105,7 @@ def _clear_distance_mm(
     )
 
 
-def _look_from(position_mm: np.ndarray, forward: np.ndarray, roll_degrees: float) -> Pose:
+def look_from(position_mm: np.ndarray, forward: np.ndarray, roll_degrees: float) -> Pose:
     """The world-to-camera pose."""
     right = normalised(np.cross(forward, UP))
     level = np.stack([right, np.cross(forward, right), forward])

@@ -21,6 +21,7 @@ from rgbd_rcnn.scenes.meshes import read_mesh
 from rgbd_rcnn.scenes.model import Model
 
 FRAMES_PER_SCENE = 1000
+LARGEST_STORED_DEPTH = np.iinfo(np.uint16).max
 
 
 @contextmanager
@@ -47,11 +48,15 @@ def new_split(output: Path, split: str) -> Iterator[Path]:
         shutil.rmtree(partial, ignore_errors=True)
 
 
-def write_images(split_folder: Path, frame: int, rgb: np.ndarray, depth: np.ndarray) -> None:
-    scene_id, image_id = divmod(frame, FRAMES_PER_SCENE)
+def stored_depth(depth_mm: np.ndarray, depth_scale: float) -> np.ndarray:
+    """16 bits. What lies beyond them is a hole."""
+    units = np.rint(depth_mm / depth_scale)
+    return np.where(units <= LARGEST_STORED_DEPTH, units, 0).astype(np.uint16)
+
+
+def write_images(scene_folder: Path, stem: str, rgb: np.ndarray, depth: np.ndarray) -> None:
     for kind, image in ("rgb", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)), ("depth", depth):
-        path = split_folder / f"{scene_id:06d}" / kind / f"{image_id:06d}.png"
-        write_atomically(path, cv2.imencode(".png", image)[1].tobytes())
+        write_atomically(scene_folder / kind / f"{stem}.png", cv2.imencode(".png", image)[1].tobytes())
 
 
 def write_labels(split_folder: Path, labels: Sequence[dict[str, Any]]) -> None:

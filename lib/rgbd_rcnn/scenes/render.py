@@ -12,14 +12,17 @@ import numpy as np
 from rgbd_rcnn.errors import InputError
 from rgbd_rcnn.progress import map_in_threads
 from rgbd_rcnn.scenes.camera import Camera, kinect_like_camera, read_camera
-from rgbd_rcnn.scenes.colour import colour_image
+from rgbd_rcnn.scenes.colour import colour_image, table_colours
 from rgbd_rcnn.scenes.labels import frame_labels
 from rgbd_rcnn.scenes.layout import DIAMETER_PER_IMAGE_SIDE, arrange, crowding, viewing_distance_mm
 from rgbd_rcnn.scenes.meshes import read_models
 from rgbd_rcnn.scenes.model import Model
 from rgbd_rcnn.scenes.output import (
+    FRAMES_PER_SCENE,
+    LARGEST_STORED_DEPTH,
     check_models_agree,
     new_split,
+    stored_depth,
     write_camera,
     write_images,
     write_labels,
@@ -31,7 +34,6 @@ from rgbd_rcnn.scenes.tracing import RANGE_PER_DISTANCE, trace
 
 MOST_OBJECTS = 100
 STONES_PER_FRAME = (1, 3)
-LARGEST_STORED_DEPTH = np.iinfo(np.uint16).max
 
 
 @dataclass(frozen=True)
@@ -107,9 +109,10 @@ def _render_frame(job: _Job, folder: Path, frame: int) -> dict[str, Any]:
     chosen = _choose(job.models, job.objects, random) + _choose(job.stones, STONES_PER_FRAME, random)
     scene = arrange(chosen, job.camera, random)
     view = trace(scene, job.camera)
-    units = np.rint(depth_image_mm(scene, view, random) / job.depth_scale)
-    depth = np.where(units <= LARGEST_STORED_DEPTH, units, 0).astype(np.uint16)
-    write_images(folder, frame, colour_image(scene, view, random), depth)
+    depth = stored_depth(depth_image_mm(scene, view, random), job.depth_scale)
+    scene_id, image_id = divmod(frame, FRAMES_PER_SCENE)
+    rgb = colour_image(scene, view, table_colours(scene, view, random), random)
+    write_images(folder / f"{scene_id:06d}", f"{image_id:06d}", rgb, depth)
     return frame_labels(scene, view, job.camera, depth, job.depth_scale)
 
 
