@@ -16,7 +16,7 @@ FLAVOUR := $(shell command -v $(PYTHON) >/dev/null && $(CHOICE) $(FLAVOUR_SCRIPT
 STAMP := $(VENV)/built-$(FLAVOUR)
 BUILD_FILES := $(shell find lib/caffe-build -type f -not -path '*/__pycache__/*')
 
-.PHONY: all demo test lint wheel gpu-check models clean
+.PHONY: all demo test lint wheel gpu-check reproduce models clean
 
 all: $(STAMP)
 
@@ -43,6 +43,15 @@ lint: all
 
 gpu-check: all
 	experiments/scripts/gpu_check.sh $(BIN)/python $(PEER_PYTHON)
+
+# make reproduce [DATA="data/tless data/lm"] [FLAGS="--slurm partition=gpu"]
+reproduce: all
+ifndef DATA
+	data/scripts/fetch_tless.sh
+	data/scripts/fetch_tless.sh --split train_primesense
+	data/scripts/fetch_linemod.sh
+endif
+	$(BIN)/rgbd-rcnn reproduce $(or $(DATA),data/tless data/lm) $(FLAGS)
 
 # make bench [BENCH="--rows fill scoring"] [PEERS=build/peers]
 PEERS ?= build/peers

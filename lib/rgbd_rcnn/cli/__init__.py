@@ -29,6 +29,8 @@ COMMANDS = {
     "fetch": "download T-LESS, LINEMOD or ImageNet weights",
     "table-row": "train and test one row of the thesis' Table 7.1",
     "table": "run all rows of Table 7.1 with several seeds, and write the table",
+    "figure": "draw figures of the thesis, and train the runs that they need",
+    "reproduce": "run the whole thesis, and write one report",
     "doctor": "check the installation, and say how to mend it",
 }
 

@@ -46,7 +46,7 @@ def add_frames(parser: ArgumentParser) -> None:
 def seeds(args: Namespace) -> Sequence[int]:
     if args.seeds and args.seed is not None:
         raise InputError("give --seeds or --seed, not both")
-    return args.seeds or (USUAL_SEEDS if args.seed is None else [args.seed])
+    return list(dict.fromkeys(args.seeds or (USUAL_SEEDS if args.seed is None else [args.seed])))
 
 
 def home(args: Namespace) -> Path:

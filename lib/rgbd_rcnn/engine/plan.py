@@ -60,6 +60,10 @@ class Request:
     seed: int | None = None
     stage_iterations: Sequence[int] = ()
 
+    def given_settings(self, base: Settings | None = None) -> Settings:
+        """`base`, with `--cfg` and `--set`."""
+        return (base or Settings()).overridden(self.config and shipped.locate(self.config), self.overrides)
+
     def as_json(self) -> dict[str, str]:
         flags = {
             "--solver": self.solver,
@@ -124,8 +128,7 @@ class Plan:
 
 def plan_new(request: Request) -> Plan:
     solver_path = shipped.locate(request.solver) if request.solver else shipped.DEFAULT_SOLVER
-    settings = Settings().overridden(None if request.solver else shipped.DEFAULT_CONFIG)
-    settings = settings.overridden(request.config and shipped.locate(request.config), request.overrides)
+    settings = request.given_settings(Settings().overridden(None if request.solver else shipped.DEFAULT_CONFIG))
     settings = settings.changed({} if request.seed is None else {"RNG_SEED": request.seed}, "--seed")
     channels = parse_channels(request.channels) if request.channels is not None else None
     solver, net_path = read_solver(solver_path)

@@ -52,7 +52,7 @@ class Experiment:
 
     @cached_property
     def _given_settings(self) -> Settings:
-        return Settings().overridden(self.flags.config and shipped.locate(self.flags.config), self.flags.overrides)
+        return self.flags.given_settings()
 
     @property
     def seed(self) -> int:

@@ -37,5 +37,6 @@ ROWS = {
         Row(3, "rgb+normals", {"T-LESS": 0.933, "LINEMOD": 0.811}),
     )
 }
+MAIN_PAIR = ("init1_rgb+filled", "init2_rgb")
 # Figures 7.1 to 7.3 need two more.
 ALL_ROWS = ROWS | {row.name: row for row in (Row(2, "rgb+filled", {"T-LESS": 0.926}), Row(4, "rgb+filled", {}))}

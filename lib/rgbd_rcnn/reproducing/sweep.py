@@ -26,8 +26,9 @@ class Outcome:
 
 
 def sweep(experiments: Sequence[Experiment], home: Path, jobs: Jobs) -> list[Outcome]:
-    """Completes every experiment under `home`. If it is stopped, it lets the running jobs save first."""
-    by_folder = {experiment.folder_in(home): experiment for experiment in experiments}
+    """Each experiment's outcome. Equal ones share a run under `home`. If it is stopped, the jobs save their runs."""
+    folders = [experiment.folder_in(home) for experiment in experiments]
+    by_folder = dict(zip(folders, experiments, strict=True))
     scores = {folder: experiment.finished_score(folder) for folder, experiment in by_folder.items()}
     waiting = [folder for folder, score in scores.items() if score is None]
     for folder in waiting:
@@ -53,7 +54,10 @@ def sweep(experiments: Sequence[Experiment], home: Path, jobs: Jobs) -> list[Out
     finally:
         jobs.stop()
         signal.signal(signal.SIGTERM, on_terminate)
-    return [Outcome(by_folder[folder], folder, score, failures.get(folder)) for folder, score in scores.items()]
+    return [
+        Outcome(experiment, folder, scores[folder], failures.get(folder))
+        for experiment, folder in zip(experiments, folders, strict=True)
+    ]
 
 
 def _start(experiment: Experiment, folder: Path, jobs: Jobs) -> Path:

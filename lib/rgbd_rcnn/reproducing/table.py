@@ -9,8 +9,8 @@ from rgbd_rcnn.files import short_hash, write_atomically
 from rgbd_rcnn.reproducing.sweep import Outcome
 
 
-def as_markdown(outcomes: Sequence[Outcome]) -> str:
-    """A column for each data set, and the thesis' beside it where the two can be compared."""
+def as_columns(outcomes: Sequence[Outcome]) -> list[list[str]]:
+    """One for each data set, and the thesis' beside it where the two can be compared. Each starts with its heading."""
     names = list(dict.fromkeys(outcome.experiment.row.name for outcome in outcomes))
     cells: dict[str, dict[str, list[Outcome]]] = {}
     for outcome in outcomes:
@@ -21,12 +21,17 @@ def as_markdown(outcomes: Sequence[Outcome]) -> str:
         published = [rows[name][0].experiment.thesis_score for name in names]
         if None not in published:
             columns.append(["The thesis", *(f"{score:.3f}" for score in published)])
+    return columns
+
+
+def as_markdown(outcomes: Sequence[Outcome]) -> str:
+    columns = as_columns(outcomes)
     widths = [max(map(len, column)) for column in columns]
     header, *body = zip(*columns, strict=True)
     grid = [header, tuple("-" * width for width in widths), *body]
     lines = [f"| {' | '.join(map(str.ljust, line, widths))} |" for line in grid]
     failures = [f"- Failed: {outcome.folder}: {outcome.failure}" for outcome in outcomes if outcome.failure]
-    return "\n\n".join("\n".join(part) for part in ([_caption(outcomes)], lines, failures) if part) + "\n"
+    return "\n\n".join("\n".join(part) for part in ([caption(outcomes)], lines, failures) if part) + "\n"
 
 
 def write_table(outcomes: Sequence[Outcome], home: Path) -> Path:
@@ -49,7 +54,7 @@ def write_table(outcomes: Sequence[Outcome], home: Path) -> Path:
     return path
 
 
-def _caption(outcomes: Sequence[Outcome]) -> str:
+def caption(outcomes: Sequence[Outcome]) -> str:
     first = outcomes[0].experiment
     flags = "".join(f" {flag} {value}" for flag, value in first.flags.as_json().items() if value and flag != "--seed")
     seeds = ", ".join(dict.fromkeys(str(outcome.experiment.seed) for outcome in outcomes))
