@@ -70,7 +70,7 @@ def _read_hull(root: Path, label: Label) -> np.ndarray | None:
 
 def _mask_outline(path: Path) -> np.ndarray:
     """The corners of the first and last pixel in each row."""
-    mask = read_colour(path).any(axis=2)
+    mask = read_colour(path).max(axis=2) > 0
     rows = np.flatnonzero(mask.any(axis=1))
     sides = mask[rows].argmax(axis=1), mask.shape[1] - mask[rows, ::-1].argmax(axis=1)
     return np.concatenate([np.column_stack([columns, rows + below]) for columns in sides for below in (0, 1)])

@@ -31,7 +31,8 @@ def losses(figure: Figure, _: Material, models: Models) -> Numbers:
     for row, folder in models.items():
         if columns := Run(folder).read_losses():
             iterations = columns.pop("iteration")
-            total, step = smooth(sum(columns.values()), len(iterations) // 50), len(iterations) // MOST_LOSS_POINTS + 1
+            total = smooth(np.sum(list(columns.values()), axis=0), len(iterations) // 50)
+            step = len(iterations) // MOST_LOSS_POINTS + 1
             axes.plot(iterations[::step], total[::step], label=row)
             last[row] = float(total[-1])
     axes.set(ylim=0, xlabel="iteration", ylabel="sum of the losses, smoothed")

@@ -12,7 +12,7 @@ from rgbd_rcnn.report.plots import panels, show_picture
 from rgbd_rcnn.reproducing.figures import Models, Numbers
 from rgbd_rcnn.reproducing.material import Material
 
-HOLE_COLOUR = (0, 0, 90)
+HOLE_COLOUR = np.array([0, 0, 90], np.uint8)
 MARGIN_PIXELS = 20
 PICTURE_INCHES = (3.2, 2.8)
 
@@ -67,4 +67,4 @@ def _around_objects(frame: Frame) -> tuple[slice, slice]:
 def _coloured(depth_mm: np.ndarray, reference_mm: np.ndarray) -> np.ndarray:
     """RGB, from red for the nearest of `reference_mm` to pale yellow for the farthest."""
     levels = np.interp(depth_mm, np.percentile(reference_mm, (1, 99)), (0.85, 0.05))
-    return np.where(depth_mm[..., None] > 0, colormaps["YlOrRd"](levels, bytes=True)[..., :3], np.uint8(HOLE_COLOUR))
+    return np.where(depth_mm[..., None] > 0, colormaps["YlOrRd"](levels, bytes=True)[..., :3], HOLE_COLOUR)
