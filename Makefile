@@ -27,7 +27,7 @@ $(STAMP): pyproject.toml $(BUILD_FILES)
 	$(CHOICE) $(FLAVOUR_SCRIPT) build-requirements > $(VENV)/build-requirements.txt
 	$(PIP) install --quiet --requirement $(VENV)/build-requirements.txt
 	@echo "Compiling Caffe and installing the package. This takes a few minutes."
-	$(CHOICE) $(PIP) install --quiet --no-build-isolation --config-settings=build-dir=$(VENV)/caffe-build --editable '.[dev,onnxruntime,openvino,slurm]'
+	$(CHOICE) $(PIP) install --quiet --no-build-isolation --config-settings=build-dir=$(VENV)/caffe-build --editable '.[dev,onnxruntime,openvino,slurm,svm]'
 	rm -f $(VENV)/built-* && touch $(VENV)/built-$$($(CHOICE) $(FLAVOUR_SCRIPT) name)
 
 demo: all

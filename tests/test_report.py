@@ -18,6 +18,7 @@ from PIL import Image
 from rgbd_rcnn.datasets.frame import Frame, Label
 from rgbd_rcnn.evaluation.detections import Detections
 from rgbd_rcnn.evaluation.scores import Curve, Scores
+from rgbd_rcnn.evaluation.thesis import THESIS
 from rgbd_rcnn.report.confusion import log_shares
 from rgbd_rcnn.report.content import Content, Example
 from rgbd_rcnn.report.drawing import HOLE_COLOUR, class_colour, draw_frame, shade_depth
@@ -66,7 +67,7 @@ def make_content(labels: list[Label]) -> Content:
     return Content(
         title="A run",
         facts={"Net": "ZF"},
-        scores=Scores(curves, confusion, tuple(labels), 7),
+        scores=Scores(curves, confusion, tuple(labels), 7, THESIS),
         losses={"iteration": np.arange(50), "loss_cls": np.linspace(2, 1, 50)},
         filters=np.random.default_rng(0).normal(size=(8, 4, 3, 3)),
         filter_channels=(("rgb", 3), ("filled", 1)),
@@ -110,7 +111,7 @@ def test_undecodable_file_names_can_be_drawn_and_saved() -> None:
 
 @pytest.mark.parametrize(("curves", "headline"), [({1: Curve.from_hits(np.zeros(0, bool), 3)}, "0.0%"), ({}, "n/a")])
 def test_page_with_nothing_to_show(curves: dict[Label, Curve], headline: str) -> None:
-    scores = Scores(curves, np.zeros((2, 1), int), (1,), 1)
+    scores = Scores(curves, np.zeros((2, 1), int), (1,), 1, THESIS)
     page = Page(render_report(replace(make_content([1]), scores=scores, losses={}, examples=[])))
     assert {headline, "No detection scores 0.5 or more."} <= set(page.texts)
     assert not {"losses", "examples"} & set(page.values("id"))

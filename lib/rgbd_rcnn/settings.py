@@ -4,7 +4,7 @@ import difflib
 import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import yaml
 from pydantic import (
@@ -92,11 +92,50 @@ Unsaved = Field(exclude=True)
 """Marks a key of py-faster-rcnn's that is accepted at its default only."""
 
 
-class _Group(BaseModel):
+class Group(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", alias_generator=str.upper, allow_inf_nan=False)
 
 
-class _Phase(_Group):
+class Config(Group):
+    """The keys and the reading that the 2D and the 3D detector share."""
+
+    rng_seed: Annotated[int, Field(ge=0, lt=2**32)] = 3
+    classes: Annotated[tuple[StrictInt | str, ...] | None, BeforeValidator(_as_classes)] = None
+    depth_scale: Positive | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", by_alias=True)
+
+    def changed(self, changes: object, source: object = "settings") -> Self:
+        """A copy with `changes`, nested as in a config file. `source` is named if they are wrong."""
+        if not isinstance(changes, Mapping):
+            raise InputError(f"{source}: expected keys and values, such as 'RNG_SEED: 3'")
+        merged = self.as_json()
+        for key, value in _effective(changes, source).items():
+            both_groups = isinstance(merged.get(key), dict) and isinstance(value or {}, Mapping)
+            merged[key] = {**merged[key], **(value or {})} if both_groups else value
+        try:
+            return self.model_validate(merged)
+        except ValidationError as error:
+            raise InputError(f"{source}: {_explain(error.errors()[0], self.as_json())}") from error
+
+    def overridden(self, config: Path | None, pairs: Sequence[str] = ()) -> Self:
+        """Applies a config file, and then the words of `--set KEY VALUE ...`."""
+        with blaming(f"{config} is not valid YAML", yaml.YAMLError, ValueError, RecursionError):
+            written = parse_yaml(read_text(config)) if config else None
+        settings = self.changed(written, config) if written else self
+        if len(pairs) % 2:
+            raise InputError(f"--set: {pairs[-1]} has no value; give KEY VALUE pairs")
+        for key, text in zip(pairs[::2], pairs[1::2], strict=True):
+            with blaming(f"--set {key}", yaml.YAMLError):
+                change = None if text == "None" else parse_yaml(text)
+            for part in reversed(key.split(".")):
+                change = {part: change}
+            settings = settings.changed(change, "--set")
+        return settings
+
+
+class _Phase(Group):
     scales: Sides | Literal["auto"] = (600,)
     max_size: Side = 1000
     has_rpn: Literal[True] = True
@@ -158,12 +197,9 @@ class Testing(_Phase):
     precision: Literal["float32", "bfloat16"] = "float32"
 
 
-class Settings(_Group):
+class Settings(Config):
     exp_dir: str = "faster_rcnn_end2end"
-    rng_seed: Annotated[int, Field(ge=0, lt=2**32)] = 3
     pixel_means: Annotated[tuple[Level, Level, Level], Listed, BeforeValidator(_unnested)] = PIXEL_MEANS_BGR
-    classes: Annotated[tuple[StrictInt | str, ...] | None, BeforeValidator(_as_classes)] = None
-    depth_scale: Positive | None = None
     depth_range: Range | Literal["auto", "thesis"] = "auto"
     anchor_scales: Positives | Literal["auto"] | None = None
     anchor_ratios: Positives | None = None
@@ -181,37 +217,6 @@ class Settings(_Group):
                 raise ValueError(f"DEPTH_RANGE is in millimetres, so it cannot end at {far:g}")
         return self
 
-    def as_json(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", by_alias=True)
-
-    def changed(self, changes: object, source: object = "settings") -> "Settings":
-        """A copy with `changes`, nested as in a config file. `source` is named if they are wrong."""
-        if not isinstance(changes, Mapping):
-            raise InputError(f"{source}: expected keys and values, such as 'RNG_SEED: 3'")
-        merged = self.as_json()
-        for key, value in _effective(changes, source).items():
-            both_groups = isinstance(merged.get(key), dict) and isinstance(value or {}, Mapping)
-            merged[key] = {**merged[key], **(value or {})} if both_groups else value
-        try:
-            return Settings.model_validate(merged)
-        except ValidationError as error:
-            raise InputError(f"{source}: {_explain(error.errors()[0])}") from error
-
-    def overridden(self, config: Path | None, pairs: Sequence[str] = ()) -> "Settings":
-        """Applies a config file, and then the words of `--set KEY VALUE ...`."""
-        with blaming(f"{config} is not valid YAML", yaml.YAMLError, ValueError, RecursionError):
-            written = parse_yaml(read_text(config)) if config else None
-        settings = self.changed(written, config) if written else self
-        if len(pairs) % 2:
-            raise InputError(f"--set: {pairs[-1]} has no value; give KEY VALUE pairs")
-        for key, text in zip(pairs[::2], pairs[1::2], strict=True):
-            with blaming(f"--set {key}", yaml.YAMLError):
-                change = None if text == "None" else parse_yaml(text)
-            for part in reversed(key.split(".")):
-                change = {part: change}
-            settings = settings.changed(change, "--set")
-        return settings
-
 
 def _effective(changes: Mapping[Any, Any], source: object, group: str = "") -> dict[Any, Any]:
     kept = {}
@@ -223,7 +228,7 @@ def _effective(changes: Mapping[Any, Any], source: object, group: str = "") -> d
     return kept
 
 
-def _explain(problem: Mapping[str, Any]) -> str:
+def _explain(problem: Mapping[str, Any], values: Mapping[str, Any]) -> str:
     if problem["type"] != "extra_forbidden":
         key = ".".join(part for part in problem["loc"] if isinstance(part, str) and part.isupper())
         return (
@@ -232,7 +237,6 @@ def _explain(problem: Mapping[str, Any]) -> str:
             else problem["msg"].removeprefix("Value error, ")
         )
     key = ".".join(map(str, problem["loc"]))
-    defaults = Settings().as_json()
-    known = [*defaults, *(f"{group}.{name}" for group in ("TRAIN", "TEST") for name in defaults[group])]
+    known = [*values, *(f"{group}.{name}" for group, keys in values.items() if isinstance(keys, dict) for name in keys)]
     hints = [f"; did you mean {near}?" for near in difflib.get_close_matches(key.upper(), known, 1, 0.75)]
     return f"unknown key {key}{''.join(hints)}"

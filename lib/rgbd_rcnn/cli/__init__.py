@@ -14,6 +14,8 @@ from rgbd_rcnn.errors import InputError
 COMMANDS = {
     "train": "train a detector",
     "train-alternating": "train the RPN and the detector in turn, in four stages",
+    "train-dss": "train Deep Sliding Shapes, a detector of 3D boxes",
+    "test-dss": "detect 3D boxes on a data set, score them and write a report",
     "propose": "write a model's region proposals for a data set",
     "recall": "score a file of region proposals",
     "test": "detect on a data set, score the detections and write a report",

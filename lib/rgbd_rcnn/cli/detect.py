@@ -9,6 +9,7 @@ from rgbd_rcnn.errors import InputError, blaming
 if TYPE_CHECKING:
     from rgbd_rcnn.datasets.single import Calibrations, Shot
     from rgbd_rcnn.engine.detector import Detector
+    from rgbd_rcnn.engine.sliding.detector import Detector3D
     from rgbd_rcnn.evaluation.detections import Detections
 
 USUAL_THRESHOLD = 0.5
@@ -17,7 +18,9 @@ USUAL_THRESHOLD = 0.5
 def add_arguments(parser: ArgumentParser) -> None:
     flags.add_model(parser)
     flags.add_device(parser)
-    parser.add_argument("colour", type=Path, metavar="COLOUR", help="a picture, or a folder of them")
+    parser.add_argument(
+        "colour", type=Path, metavar="COLOUR", help="a picture, a folder of them, or a SUN RGB-D frame's folder"
+    )
     parser.add_argument(
         "depth",
         type=Path,
@@ -38,7 +41,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from rgbd_rcnn.datasets.single import Calibrations, Shot, shots_in
+    from rgbd_rcnn.datasets.single import Calibrations, shots_in, single_shot
     from rgbd_rcnn.depth.channels import depth_channels
     from rgbd_rcnn.engine.detector import Detector
     from rgbd_rcnn.evaluation.results_file import as_rows
@@ -48,8 +51,9 @@ def run(args: Namespace) -> None:
     )
     if is_folder := args.colour.is_dir():
         shots = shots_in(args.colour, args.depth, with_depth=bool(args.depth or depth_channels(detector.channels)))
+        is_folder = not shots[0].room
     else:
-        shots = [Shot("", args.colour, args.depth)]
+        shots = [single_shot(args.colour, args.depth)]
     inputs = [path for shot in shots for path in (shot.colour, shot.depth) if path]
     if args.output and args.output.resolve() in {(path.parent if is_folder else path).resolve() for path in inputs}:
         raise InputError(f"{args.output}: is one of the inputs. Choose another --output.")
@@ -60,7 +64,8 @@ def run(args: Namespace) -> None:
         found, shown = _detect(detector, shot, calibrations, drawing, args)
         count += len(shown)
         if args.json:
-            frame = {"image_id": shot.name} if is_folder else {}
+            frame: dict[str, object] = {"image_id": shot.name} if is_folder else {}
+            frame |= {} if found.tilt is None else {"tilt": found.tilt.round(6).tolist()}
             rows += [frame | row for row in as_rows(found if args.threshold is None else shown)]
         else:
             _print(shown, f"{shot.name}  " if is_folder else "")
@@ -71,34 +76,46 @@ def run(args: Namespace) -> None:
 
 
 def _detect(
-    detector: "Detector", shot: "Shot", calibrations: "Calibrations", drawing: Path | None, args: Namespace
+    detector: "Detector | Detector3D", shot: "Shot", calibrations: "Calibrations", drawing: Path | None, args: Namespace
 ) -> tuple["Detections", "Detections"]:
     """All the detections, and those above the threshold."""
     from PIL import Image
 
-    from rgbd_rcnn.datasets.images import read_colour, read_depth
+    from rgbd_rcnn.datasets.images import read_colour
     from rgbd_rcnn.depth.channels import NEED_CAMERA
+    from rgbd_rcnn.depth.cloud import Cloud
+    from rgbd_rcnn.engine.detector import Detector
     from rgbd_rcnn.report.drawing import draw_frame
+    from rgbd_rcnn.report.solid_drawing import draw_solids
 
-    colour, depth_mm, camera = read_colour(shot.colour), None, None
-    if shot.depth:
-        size = colour.shape[1], colour.shape[0]
-        camera, mm_per_unit = calibrations.of(shot.depth, size)
-        depth_mm = read_depth(shot.depth, detector.model.depth_scale([mm_per_unit], shot.depth) or mm_per_unit, size)
-        if camera is None and set(detector.channels) & set(NEED_CAMERA):
-            raise InputError(f"{args.net}: reads {'+'.join(detector.channels)}, so give the intrinsics with --camera")
+    colour = read_colour(shot.colour)
+    depth_mm, camera, tilt = calibrations.read(shot, (colour.shape[1], colour.shape[0]), detector.model.depth_scale)
+    if (
+        shot.depth
+        and camera is None
+        and (not isinstance(detector, Detector) or set(detector.channels) & set(NEED_CAMERA))
+    ):
+        raise InputError(f"{args.net}: needs the intrinsics of {shot.colour}, so give them with --camera")
     try:
-        found = detector.detect(colour, depth_mm, camera)
+        if isinstance(detector, Detector):
+            found = detector.detect(colour, depth_mm, camera)
+        else:
+            cloud = detector.cloud(colour, depth_mm, camera, None if tilt is None else tilt[2])
+            cloud = cloud if tilt is None else Cloud(cloud.depth_mm, cloud.camera, tilt)
+            found = detector.detect_in(cloud, colour)[0]
     except InputError as error:
         raise InputError(f"{shot.depth or shot.colour}: {error}") from error
     shown = found.above(USUAL_THRESHOLD if args.threshold is None else args.threshold)
     if drawing:
+        picture = draw_frame(colour, depth_mm, shown) if found.tilt is None else draw_solids(colour, cloud, shown)
         with blaming(drawing, ValueError):
             drawing.parent.mkdir(parents=True, exist_ok=True)
-            Image.fromarray(draw_frame(colour, depth_mm, shown)).save(drawing)
+            Image.fromarray(picture).save(drawing)
     return found, shown
 
 
 def _print(shown: "Detections", prefix: str) -> None:
+    flat = "x {0:.0f} to {2:.0f}, y {1:.0f} to {3:.0f}"
+    solid = "centre {:.3f} {:.3f} {:.3f} m, size {:.3f} {:.3f} {:.3f} m, yaw {:.2f}"
     for label, score, box in zip(shown.labels, shown.scores, shown.boxes, strict=True):
-        print("{}{}  {:.2f}  x {:.0f} to {:.0f}, y {:.0f} to {:.0f}".format(prefix, label, score, *box[[0, 2, 1, 3]]))
+        print(f"{prefix}{label}  {score:.2f}  {(flat if len(box) == 4 else solid).format(*box)}")

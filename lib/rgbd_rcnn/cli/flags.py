@@ -6,6 +6,7 @@ from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 from typing import Any
 
+DATA_2D, DATA_3D = "a COCO, YOLO, VOC, BOP, SIXD, LINEMOD or SUN RGB-D", "a SUN RGB-D, BOP or SIXD"
 CHANNELS_HELP = "rgb, gray, raw, filled, nearest, normals or hha, joined by +"
 STRATEGY_HELP = "non-colour weights are 1: the colour weights' mean, 2: random; 3: conv1 is random; 4: all is random"
 WEIGHTS_HELP = "a .caffemodel, a .safetensors file or a Hugging Face name (default: ImageNet's)"
@@ -18,13 +19,12 @@ class AsSetting(Action):
         args.set = [self.const, json.dumps(value, ensure_ascii=False), *args.set]
 
 
-def add_dataset(parser: ArgumentParser) -> None:
+def add_dataset(parser: ArgumentParser, kinds: str = DATA_2D) -> None:
     parser.add_argument(
         "--imdb",
         required=True,
         metavar="DATA",
-        help="a COCO, YOLO, VOC, BOP, SIXD or LINEMOD folder, optionally with :SPLIT, :half1, :SPLIT/half2 or "
-        ":LIST.txt; join several with +",
+        help=f"{kinds} folder, optionally with :SPLIT, :half1, :SPLIT/half2 or :LIST.txt; join several with +",
     )
 
 

@@ -11,7 +11,8 @@ def print_scores(scores: Scores) -> None:
     print(f"{'class':<{width}}  objects     AP")
     for label, curve in scores.curves.items():
         print(f"{label!s:<{width}}  {curve.object_count:7d}  {curve.average_precision:.3f}")
-    print(f"mAP {scores.mean_average_precision:.4f} on {scores.frame_count} frames (the thesis' protocol, IoU > 0.7)")
+    rule = "the thesis' protocol, " * (scores.protocol.name == "thesis") + "{} > {}".format(*scores.protocol[1:3])
+    print(f"mAP {scores.mean_average_precision:.4f} on {scores.frame_count} frames ({rule})")
 
 
 def print_metrics(metrics: Mapping[str, Any]) -> None:

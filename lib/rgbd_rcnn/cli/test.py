@@ -42,9 +42,7 @@ def run(args: Namespace) -> None:
     dataset = open_dataset(args.imdb)
     if args.wait:
         wait_for_weights(args.net)
-    detector = Detector.load(
-        args.net, gpu=args.gpu, cpu=args.cpu, prototxt=args.prototxt, config=args.cfg, overrides=args.set
-    )
+    detector = Detector.load_2d(args.net, args.gpu, args.cpu, args.prototxt, args.cfg, args.set)
     output = args.output or usual_output(args.net, dataset)
     scores, metrics = assess(detector, dataset, output)
     if args.vis:

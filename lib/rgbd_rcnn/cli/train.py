@@ -26,6 +26,11 @@ def add_shared_arguments(parser: ArgumentParser) -> Any:
         "--channels", metavar="C", help=f"{flags.CHANNELS_HELP} (default: rgb+filled, or rgb without depth)"
     )
     parser.add_argument("--init", type=int, choices=(1, 2, 3, 4), help=f"{flags.STRATEGY_HELP} (default: 1)")
+    return add_run_arguments(parser)
+
+
+def add_run_arguments(parser: ArgumentParser) -> Any:
+    """The flags that 3D training has too."""
     seed = parser.add_mutually_exclusive_group()
     seed.add_argument("--seed", type=flags.whole_number, metavar="N", help="default: RNG_SEED")
     seed.add_argument("--rand", action="store_true", help="draw a seed at random; the run records it")

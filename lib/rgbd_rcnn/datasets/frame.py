@@ -32,6 +32,8 @@ class Frame:
     `boxes` is (N, 4): x1, y1, x2, y2 of the pixel edges, so that a box's width is x2 - x1. They are amodal and
     clipped to the image. An `ignored` object is not trained on, and neither finding nor missing it counts.
     `rows` gives each object's place among those in the label file, from 0.
+
+    For 3D, `tilt` takes the camera's frame to the upright one, and `solids` is (N, 7), as in `ops.solids`.
     """
 
     id: FrameId
@@ -46,6 +48,8 @@ class Frame:
     ignored: np.ndarray
     rows: tuple[int, ...] = ()
     numbering: Numbering | None = None
+    tilt: np.ndarray | None = None
+    solids: np.ndarray | None = None
 
     @property
     def name(self) -> str:
@@ -56,6 +60,12 @@ class Frame:
         """The boxes and labels that are not ignored."""
         counted = np.flatnonzero(~self.ignored)
         return self.boxes[counted], [self.labels[index] for index in counted]
+
+    @property
+    def objects_3d(self) -> np.ndarray:
+        """The solids that are not ignored."""
+        assert self.solids is not None
+        return self.solids[~self.ignored]
 
     def read_colour(self) -> np.ndarray:
         """(H, W, 3) uint8 RGB."""

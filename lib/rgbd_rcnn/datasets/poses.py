@@ -39,6 +39,14 @@ class Poses:
                 hulls.append(hull @ np.reshape(stored["cam_R_m2c"], (3, 3)).T + np.reshape(stored["cam_t_m2c"], 3))
         return hulls
 
+    def up(self, frame: Frame) -> np.ndarray | None:
+        """The scene's z axis in the camera's frame, if the camera's pose is given."""
+        if not (scene := self._scene(_scene_folder(frame))):
+            return None
+        with blaming(f"{scene.folder / scene.camera_file}, image {frame.id[1]}", *MALFORMED):
+            rotation = scene.stored_view(int(frame.id[1])).get("cam_R_w2c")
+            return None if rotation is None else np.array(rotation, float).reshape(3, 3)[:, 2]
+
     def outlines(self, frame: Frame) -> list[np.ndarray] | None:
         """For each object, (N, 2) points in pixel edges whose convex hull is its own. None without masks or meshes."""
         if frame.id[0] is None:

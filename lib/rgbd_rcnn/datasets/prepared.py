@@ -21,7 +21,14 @@ from rgbd_rcnn.errors import InputError, blaming
 from rgbd_rcnn.files import write_atomically
 from rgbd_rcnn.progress import map_in_threads
 
-_RECIPE = ("datasets/images.py", "depth/channels.py", "depth/fill.py", "depth/hha.py", "depth/normals.py")
+_RECIPE = (
+    "datasets/images.py",
+    "datasets/rooms.py",
+    "depth/channels.py",
+    "depth/fill.py",
+    "depth/hha.py",
+    "depth/normals.py",
+)
 
 
 def cache_folder() -> Path:
@@ -63,7 +70,8 @@ def fillable(depth_mm: np.ndarray, frame: Frame) -> np.ndarray:
 
 def _prepared_path(frame: Frame, name: str) -> Path:
     camera = frame.required_camera(name).tolist() if name in NEED_CAMERA else None
-    digest = hashlib.sha256(_recipe_digest() + repr((frame.mm_per_unit, frame.width, frame.height, camera)).encode())
+    reading = type(frame).__name__, frame.mm_per_unit, frame.width, frame.height, camera
+    digest = hashlib.sha256(_recipe_digest() + repr(reading).encode())
     with blaming(frame.depth_path):
         digest.update(frame.required_depth_path().read_bytes())
     return cache_folder() / name / f"{digest.hexdigest()[:32]}.npz"

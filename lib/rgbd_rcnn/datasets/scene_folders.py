@@ -55,10 +55,13 @@ class Scene(ABC):
         """The label file's entry for an image, as it stands."""
         return self._table(self.label_file)[image_id]
 
-    def camera(self, image_id: int) -> Calibration:
+    def stored_view(self, image_id: int) -> Any:
         if image_id not in self._table(self.camera_file):
             raise InputError(f"{self.folder / self.camera_file}: image {image_id} is missing")
-        view = self._table(self.camera_file)[image_id]
+        return self._table(self.camera_file)[image_id]
+
+    def camera(self, image_id: int) -> Calibration:
+        view = self.stored_view(image_id)
         camera, mm_per_unit = camera_entry(view, f"{self.folder / self.camera_file}, image {image_id}")
         # Some T-LESS releases do not state their unit. Only T-LESS gives a view's elevation and mode.
         return camera, mm_per_unit or (TLESS_MM_PER_UNIT if {"elev", "mode"} <= set(view) else None)

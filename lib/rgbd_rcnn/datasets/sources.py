@@ -11,13 +11,24 @@ from rgbd_rcnn.datasets.linemod import linemod_layout
 from rgbd_rcnn.datasets.problems import Problems
 from rgbd_rcnn.datasets.scene_folders import scene_layout
 from rgbd_rcnn.datasets.splits import HALVES, half, listed
+from rgbd_rcnn.datasets.sunrgbd import sunrgbd_layout
 from rgbd_rcnn.datasets.voc import devkit_layout, voc_layout
+from rgbd_rcnn.datasets.votenet import votenet_layout
 from rgbd_rcnn.datasets.yolo import yolo_layout
 from rgbd_rcnn.errors import InputError
 
 DATA_FOLDERS = (Path("data"), Path(__file__).resolve().parents[3] / "data")
 SCENE_RANGE = re.compile(r"scenes(\d{1,9})-(\d{1,9})")
-_READERS = (scene_layout, linemod_layout, voc_layout, yolo_layout, coco_layout, devkit_layout)
+_READERS = (
+    scene_layout,
+    votenet_layout,
+    sunrgbd_layout,
+    linemod_layout,
+    voc_layout,
+    yolo_layout,
+    coco_layout,
+    devkit_layout,
+)
 
 
 class Part(NamedTuple):
@@ -98,7 +109,8 @@ def _part(text: str, problems: Problems) -> Part | None:
     if not (layout := recognise(found[0], problems)):
         raise InputError(
             f"{found[0]}: not a data set. Expected Annotations/*.xml (VOC), images/ with labels/*.txt (YOLO), "
-            "a COCO .json, SPLIT/SCENE/ with scene_gt.json (BOP) or gt.yml (SIXD), or OBJECT/data/*.rot (LINEMOD)"
+            "a COCO .json, SPLIT/SCENE/ with scene_gt.json (BOP) or gt.yml (SIXD), OBJECT/data/*.rot (LINEMOD), "
+            "or SUN RGB-D"
         )
     return Part(name, found[0], layout, found[1])
 

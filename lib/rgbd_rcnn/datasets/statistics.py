@@ -58,7 +58,7 @@ def content_digest(frames: Sequence[Frame]) -> str:
 
 def _content(frame: Frame) -> tuple[object, ...]:
     files = [file_digest(path) for path in (frame.colour_path, frame.depth_path) if path]
-    arrays = [array.tolist() for array in (frame.camera, frame.boxes, frame.ignored) if array is not None]
+    arrays = [array.tolist() for array in (frame.camera, frame.boxes, frame.ignored, frame.solids) if array is not None]
     return frame.name, frame.labels, frame.mm_per_unit, files, arrays
 
 

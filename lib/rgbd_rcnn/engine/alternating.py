@@ -13,10 +13,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rgbd_rcnn.engine.checkpoint import Checkpoints
+from rgbd_rcnn.engine.loop import stop
 from rgbd_rcnn.engine.plan import Plan, Request, Stage, check_repeated, plan_new, plan_resumed
 from rgbd_rcnn.engine.run import Run
 from rgbd_rcnn.engine.schedule import Budget
-from rgbd_rcnn.engine.training import finish, new_run, save_weights, start_solver, stop
+from rgbd_rcnn.engine.training import finish, new_run, save_weights, start_solver
 from rgbd_rcnn.errors import InputError, blaming
 from rgbd_rcnn.layers.device import Device
 from rgbd_rcnn.nets import stages

@@ -4,19 +4,23 @@ import threading
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rgbd_rcnn.datasets.camera import as_camera
 from rgbd_rcnn.datasets.frame import Label
-from rgbd_rcnn.datasets.images import check_depth_unit
 from rgbd_rcnn.depth.channels import FROM_COLOUR, NEED_CAMERA, Channels, Planes, depth_channels, encode_depth
 from rgbd_rcnn.depth.stack import stack
-from rgbd_rcnn.engine.model import Model
+from rgbd_rcnn.engine.arrays import checked_colour, checked_depth
+from rgbd_rcnn.engine.model import KIND_3D, Model
 from rgbd_rcnn.engine.run import Run
 from rgbd_rcnn.engine.runtimes import Runtime, choosing
 from rgbd_rcnn.errors import InputError, blaming
 from rgbd_rcnn.evaluation.detections import Detections
+
+if TYPE_CHECKING:
+    from rgbd_rcnn.engine.sliding.detector import Detector3D
 
 
 class Detector:
@@ -37,14 +41,36 @@ class Detector:
         prototxt: str | PathLike[str] | None = None,
         config: str | PathLike[str] | None = None,
         overrides: Sequence[str] = (),
-    ) -> "Detector":
-        """Opens a run folder, a caffemodel from one, or an `.onnx` file that `export_net.py` wrote.
+    ) -> "Detector | Detector3D":
+        """Opens a run folder, a caffemodel from one, or an `.onnx` file. A run of `train_dss.py` gives a `Detector3D`.
 
         A caffemodel that has left its run folder, or is from py-faster-rcnn, needs `prototxt`. A GPU is used if there
         is one, unless `cpu` is set. `overrides` are words such as `["TEST.NMS", "0.5", "CLASSES", "mug,bowl"]`.
         """
         path = Path(source).expanduser()
         prototxt, config = (Path(name).expanduser() if name else None for name in (prototxt, config))
+        run = Run(path) if path.is_dir() else Run(path.parent) if path == Run(path.parent).weights else None
+        if not (run and run.record.exists() and run.read_record().get("kind") == KIND_3D):
+            return cls.load_2d(path, gpu, cpu, prototxt, config, overrides)
+        if prototxt:
+            raise InputError(f"{path}: is a 3D model, which has several nets; edit those in its folder")
+        from rgbd_rcnn.engine.sliding.detector import Detector3D
+        from rgbd_rcnn.engine.sliding.stored import Stored
+        from rgbd_rcnn.layers.device import choose_device
+
+        return Detector3D(Stored.open(run, config, overrides), choose_device(gpu, cpu))
+
+    @classmethod
+    def load_2d(
+        cls,
+        path: Path,
+        gpu: int | None,
+        cpu: bool,
+        prototxt: Path | None = None,
+        config: Path | None = None,
+        overrides: Sequence[str] = (),
+    ) -> "Detector":
+        """Refuses a 3D model."""
         # Each branch imports what the other can do without.
         if path.suffix.lower() == ".onnx" and not path.is_dir():
             choosing.require_cpu(gpu)
@@ -82,14 +108,13 @@ class Detector:
         `depth_mm` is (H, W) and aligned with it; 0 and NaN are holes. `camera`, the 3×3 intrinsics, is needed
         for normals and HHA only. A colour model ignores both.
         """
-        rgb = np.ascontiguousarray(rgb)
-        if rgb.dtype != np.uint8 or rgb.shape[2:] != (3,) or not rgb.size:
-            raise InputError(f"rgb must be an (H, W, 3) array of uint8, not {rgb.dtype} of shape {rgb.shape}")
+        rgb = checked_colour(rgb)
         planes = dict.fromkeys(FROM_COLOUR, rgb)
         if wanted := depth_channels(self.channels):
             if depth_mm is None:
                 raise InputError(f"this model reads {'+'.join(self.channels)}, so it needs depth")
-            depth_mm = self._checked_depth(np.asarray(np.ma.filled(depth_mm, 0)), rgb.shape[:2])
+            depth_mm = checked_depth(depth_mm, rgb.shape[:2])
+            self.model.check_reach([depth_mm], "depth_mm")
             if camera is not None and set(wanted) & set(NEED_CAMERA):
                 camera = as_camera(camera, "camera")
             planes |= {name: encode_depth(name, depth_mm, camera) for name in wanted}
@@ -104,12 +129,3 @@ class Detector:
             boxes, scores, classes = self._runtime(blob, view.scale, (width, height))
         labels = [self.classes[number] for number in classes]
         return Detections(boxes.astype(np.float64), scores.astype(np.float64), labels)
-
-    def _checked_depth(self, depth_mm: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-        if depth_mm.shape != shape:
-            raise InputError(f"depth has shape {depth_mm.shape} but colour {shape}; they must be aligned")
-        if depth_mm.dtype.kind not in "uif" or depth_mm.itemsize < 2:
-            raise InputError(f"depth must be millimetres, in 16 bits or more, not {depth_mm.dtype}")
-        check_depth_unit(depth_mm, "depth_mm")
-        self.model.check_reach([depth_mm], "depth_mm")
-        return depth_mm

@@ -20,6 +20,7 @@ from rgbd_rcnn.settings import Settings
 
 LEAST_SHARE_IN_REACH = 0.01
 FRAMES_CHECKED = 12
+KIND_3D = "3d"
 
 
 @dataclass(frozen=True)
@@ -75,14 +76,9 @@ class Model:
 
     def depth_scale(self, stated: Iterable[float | None], source: object) -> float | None:
         """`DEPTH_SCALE`, for depth files whose data set states these units."""
-        scale = self.settings.depth_scale
-        other = next((unit for unit in stated if unit not in (None, scale)), None)
-        if scale and other and self.scale_is_remembered and depth_channels(self.channels):
-            raise InputError(
-                f"{source}: states {other:g} mm per unit of depth, but the model was trained with DEPTH_SCALE "
-                f"{scale:g}. Say which is right with --set DEPTH_SCALE."
-            )
-        return scale
+        if self.scale_is_remembered and depth_channels(self.channels):
+            require_same_unit(self.settings.depth_scale, stated, source)
+        return self.settings.depth_scale
 
     def check_reach(self, depths_mm: Iterable[np.ndarray], source: object) -> None:
         """Refuses depth in another unit, which the net would see as a flat wall: hardly any is near its range."""
@@ -102,5 +98,15 @@ class Model:
     @classmethod
     def from_json(cls, stored: Any, source: object) -> "Model":
         with blaming(source, KeyError, TypeError, AttributeError):
+            if stored.get("kind") == KIND_3D:
+                raise InputError(f"{source}: is a model of 3D boxes, for train_dss.py, test_dss.py and demo.py")
             settings = Settings().changed(stored["settings"], source)
             return cls(tuple(stored["classes"]), parse_channels(stored["channels"]), settings)
+
+
+def require_same_unit(trained_with: float | None, stated: Iterable[float | None], source: object) -> None:
+    if trained_with and (other := next((unit for unit in stated if unit not in (None, trained_with)), None)):
+        raise InputError(
+            f"{source}: states {other:g} mm per unit of depth, but the model was trained with DEPTH_SCALE "
+            f"{trained_with:g}. Say which is right with --set DEPTH_SCALE."
+        )

@@ -110,7 +110,7 @@ class Plan:
     def save(self, run: Run, request: Request, **notes: object) -> None:
         named = copy.deepcopy(self.solver)
         named.train_net = run.training_net.name
-        write_atomically(run.frames, _frame_list(self.dataset))
+        write_atomically(run.frames, frame_list(self.dataset))
         for path, message in (
             (run.solver, named),
             (run.training_net, self.training_net),
@@ -149,10 +149,9 @@ def plan_new(request: Request) -> Plan:
 
     with blaming(net_path, LookupError, TypeError):
         nets = _fit_nets(net, model, dataset, start)
-    budget = Budget(minutes=request.minutes) if request.minutes else Budget(_iterations(request, solver))
-    plan = Plan(
-        dataset, model, _fit_solver(solver, solver_path, model.settings, budget), *nets, start, start.strategy, budget
-    )
+    budget = Budget(minutes=request.minutes) if request.minutes else Budget(iterations_for(request, solver))
+    fitted = fit_solver(solver, solver_path, model.settings.rng_seed, model.settings.train.schedule, budget)
+    plan = Plan(dataset, model, fitted, *nets, start, start.strategy, budget)
     if not {read_text(solver_path), read_text(net_path)} <= set(model_files().values()):
         rehearse(plan.runnable_solver(), f"{solver_path} with {net_path}")
     return plan
@@ -160,16 +159,21 @@ def plan_new(request: Request) -> Plan:
 
 def check_repeated(run: Run, request: Request) -> tuple[Model, Dataset]:
     """The run's model and data. Its first command may be repeated in `request`, but not changed."""
+    model = Model.from_json(run.read_record(), run.record)
+    return model, repeated_dataset(run, request, model.settings.depth_scale)
+
+
+def repeated_dataset(run: Run, request: Request, depth_scale: float | None) -> Dataset:
+    """Refuses a request whose flags or data are not the run's."""
     record = run.read_record()
     with blaming(run.record, KeyError, TypeError):
         for flag, value in request.as_json().items():
             if value and value != record["flags"][flag]:
                 raise InputError(f"{run.folder}: was not started with this {flag}; --resume cannot change it")
-    model = Model.from_json(record, run.record)
-    dataset = open_dataset(request.imdb, model.settings.depth_scale)
+    dataset = open_dataset(request.imdb, depth_scale)
     if content_digest(dataset.frames) != record.get("data_digest"):
         raise InputError(f"{dataset.source}: its frames or labels are not those that {run.folder} was started on")
-    return model, dataset
+    return dataset
 
 
 def plan_resumed(run: Run, request: Request) -> Plan:
@@ -223,20 +227,20 @@ def _check_anchors(training: Net, largest: View) -> None:
         log.warning("No anchor fits in %d×%d pixels, so proposals are not learnt. Set ANCHOR_SCALES to auto.", *size)
 
 
-def _iterations(request: Request, solver: Solver) -> int:
+def iterations_for(request: Request, solver: Solver) -> int:
     if request.iterations is not None:
         return request.iterations
     return solver.max_iter if solver.max_iter > 0 else USUAL_ITERATIONS
 
 
-def _fit_solver(given: Solver, path: Path, settings: Settings, budget: Budget) -> Solver:
+def fit_solver(given: Solver, path: Path, seed: int, schedule: str, budget: Budget) -> Solver:
     solver = copy.deepcopy(given)
     if solver.HasField("solver_type"):
         solver.type = SOLVERS[solver.solver_type]
     for name in _TAKEN_OVER:
         solver.ClearField(name)
-    solver.random_seed, solver.max_iter = settings.rng_seed, budget.iterations or solver.max_iter
-    if settings.train.schedule == "cosine":
+    solver.random_seed, solver.max_iter = seed, budget.iterations or solver.max_iter
+    if schedule == "cosine":
         solver.lr_policy = "fixed"
     problems = {
         f"type must be one of {', '.join(SOLVERS)}": solver.type not in SOLVERS,
@@ -254,6 +258,6 @@ def _fit_solver(given: Solver, path: Path, settings: Settings, budget: Budget) -
     return solver
 
 
-def _frame_list(dataset: Dataset) -> str:
+def frame_list(dataset: Dataset) -> str:
     hashes = fingerprints(dataset.frames)
     return "".join(f"{digest} {frame.name}\n" for digest, frame in zip(hashes, dataset.frames, strict=True))

@@ -6,26 +6,32 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import Any, Protocol
 
 import cv2
 import numpy as np
 
-from rgbd_rcnn.engine.samples import Sample, Samples
+from rgbd_rcnn.engine.samples import Sample
 from rgbd_rcnn.errors import InputError
 
 SLOTS_PER_WORKER = 2
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
+class Source(Protocol):
+    @property
+    def most_floats(self) -> int:
+        """The most values that a sample's first blob can have."""
+
+    def __getitem__(self, number: int) -> Sample: ...
+
+
 @contextmanager
-def prefetched(samples: Samples, first: int, worker_count: int) -> Iterator[Iterator[Sample]]:
+def prefetched(samples: Source, first: int, worker_count: int) -> Iterator[Iterator[Sample]]:
     """The samples from number `first` on, in order. Each one's image is valid until the next is asked for."""
     # A forked child would inherit a CUDA context that it cannot use.
     context = multiprocessing.get_context("spawn")
-    view = samples.largest_view()
-    floats = samples.model.channel_count * view.height * view.width
-    slots = [context.RawArray("f", floats) for _ in range(worker_count * SLOTS_PER_WORKER)]
+    slots = [context.RawArray("f", samples.most_floats) for _ in range(worker_count * SLOTS_PER_WORKER)]
     pipes, workers = [], []
     try:
         for _ in range(worker_count):
@@ -41,7 +47,7 @@ def prefetched(samples: Samples, first: int, worker_count: int) -> Iterator[Iter
             worker.join()
 
 
-def _receive(samples: Samples, pipes: list[Connection], slots: list[Any], first: int) -> Iterator[Sample]:
+def _receive(samples: Source, pipes: list[Connection], slots: list[Any], first: int) -> Iterator[Sample]:
     try:
         for pipe in pipes:
             pipe.send(samples)

@@ -35,6 +35,11 @@ class Samples:
         self.frames, self.model, self.settings = frames, model, model.settings.train
         self._class_numbers = {label: number for number, label in enumerate(model.classes, 1)}
 
+    @property
+    def most_floats(self) -> int:
+        view = self.largest_view()
+        return self.model.channel_count * view.height * view.width
+
     def largest_view(self) -> View:
         sizes = {(frame.width, frame.height) for frame in self.frames}
         views = [self._largest_view(*size, int(side)) for size in sizes for side in self.settings.scales]
@@ -43,7 +48,7 @@ class Samples:
     def __getitem__(self, number: int) -> Sample:
         seed, epoch_size = self.model.settings.rng_seed, len(self.frames) * (1 + self.settings.use_flipped)
         flipped, index = divmod(
-            _epoch_order(seed, number // epoch_size, epoch_size)[number % epoch_size], len(self.frames)
+            epoch_order(seed, number // epoch_size, epoch_size)[number % epoch_size], len(self.frames)
         )
         frame, rng = self.frames[index], np.random.default_rng([seed, _AUGMENTATION, number])
         boxes, labels = frame.objects
@@ -86,7 +91,7 @@ class Samples:
 
 
 @lru_cache(maxsize=1)
-def _epoch_order(seed: int, epoch: int, size: int) -> np.ndarray:
+def epoch_order(seed: int, epoch: int, size: int) -> np.ndarray:
     return np.random.default_rng([seed, _ORDER, epoch]).permutation(size)
 
 

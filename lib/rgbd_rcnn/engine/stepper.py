@@ -9,7 +9,7 @@ import numpy as np
 
 from rgbd_rcnn.engine.samples import Sample
 from rgbd_rcnn.errors import InputError
-from rgbd_rcnn.layers import AnchorTargetLayer, ProposalTargetLayer, RoIDataLayer, device
+from rgbd_rcnn.layers import AnchorTargetLayer, BatchLayer, ProposalTargetLayer, device
 from rgbd_rcnn.layers.fast import FastLayer
 from rgbd_rcnn.layers.pycaffe import caffe
 from rgbd_rcnn.ops.cpu.products import one_blas_thread
@@ -23,11 +23,11 @@ class Stepper:
     def __init__(self, solver: Any, samples: Iterator[Sample], seed: int) -> None:
         self.solver, self._samples, self._seed = solver, samples, seed
         net = solver.net
-        self._loss_blobs = {name: net.blobs[name] for name, weight in net.blob_loss_weights.items() if weight}
+        self._loss_blobs = {name: (net.blobs[name], weight) for name, weight in net.blob_loss_weights.items() if weight}
         self._random_layers = [
             layer for layer in net.layers if isinstance(layer, AnchorTargetLayer | ProposalTargetLayer)
         ]
-        self._data_layer = next(layer for layer in net.layers if isinstance(layer, RoIDataLayer))
+        self._data_layer = next(layer for layer in net.layers if isinstance(layer, BatchLayer))
         self._threading = one_blas_thread if any(isinstance(layer, FastLayer) for layer in net.layers) else nullcontext
         self._source: str | None = None
         self._losses: list[list[float]] = []
@@ -64,7 +64,7 @@ class Stepper:
         return sample
 
     def _read_losses(self, iteration: int) -> None:
-        losses = {name: float(blob.data.sum()) for name, blob in self._loss_blobs.items()}
+        losses = {name: weight * float(blob.data.sum()) for name, (blob, weight) in self._loss_blobs.items()}
         for name, loss in losses.items():
             if not math.isfinite(loss):
                 raise InputError(

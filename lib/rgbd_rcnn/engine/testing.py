@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping
 from itertools import count
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -26,42 +27,38 @@ from rgbd_rcnn.progress import tracked
 from rgbd_rcnn.report.content import Content, Example
 from rgbd_rcnn.report.page import render_report
 
+if TYPE_CHECKING:
+    from rgbd_rcnn.engine.sliding.detector import Detector3D
+
 log = logging.getLogger(__name__)
 
 EXAMPLE_COUNT = 12
 
 
-def usual_output(net: Path, dataset: Dataset) -> Path:
+def usual_output(net: Path, dataset: Dataset, prefix: str = "test") -> Path:
     """Beside the weights. Another data set of the same name gets a folder of its own."""
     home = net if net.is_dir() else net.with_name(net.name.removesuffix(".caffemodel").replace(".", "_"))
     for number in count(1):
-        folder = home / f"test_{dataset.name}{f'_{number}' * (number > 1)}"
-        if not (folder / "metrics.json").exists() or _frames_digest(dataset) in read_text(folder / "metrics.json"):
+        folder = home / f"{prefix}_{dataset.name}{f'_{number}' * (number > 1)}"
+        if not (folder / "metrics.json").exists() or frames_digest(dataset) in read_text(folder / "metrics.json"):
             break
     return folder
 
 
-def _frames_digest(dataset: Dataset) -> str:
+def frames_digest(dataset: Dataset) -> str:
     return short_hash([str(frame.colour_path) for frame in dataset.frames])
 
 
 def assess(detector: Detector, dataset: Dataset, output: Path) -> tuple[Scores, dict[str, object]]:
     """Writes `detections.json`, `metrics.json` and `report.html`. Returns the scores, and the metrics as written."""
     dataset = detector.model.prepared(dataset)
-    with blaming(output):
-        output.mkdir(parents=True, exist_ok=True)
-    seen = _count_trained_on(detector.run, dataset)
-    overlap = "unknown" if seen is None else f"{seen} of {len(dataset.frames)}"
-    log.info("Testing in %s. Frames that the model was trained on: %s.", detector.runtime, overlap)
-    if unknown := [str(label) for label in dataset.classes if label not in detector.classes]:
-        log.info("The model was not trained on these classes, which score 0: %s.", ", ".join(unknown))
-
+    seen, overlap = announce(detector, dataset, output)
     detections, seconds = detect_all(detector, dataset)
     write_results(output / "detections.json", detections, seconds, dataset.numbering)
     scores = score(dataset.frames, detections)
     typical_seconds = float(np.median(list(seconds.values())))
     metrics = scores.as_json() | {"frames_trained_on": seen, "seconds_per_frame": typical_seconds}
-    metrics |= {"runtime": detector.runtime, "frames_digest": _frames_digest(dataset)}
+    metrics |= {"runtime": detector.runtime, "frames_digest": frames_digest(dataset)}
     write_atomically(output / "metrics.json", json.dumps(metrics, indent=2) + "\n")
 
     facts = {
@@ -81,6 +78,18 @@ def assess(detector: Detector, dataset: Dataset, output: Path) -> tuple[Scores, 
     )
     write_atomically(output / "report.html", render_report(content))
     return scores, metrics
+
+
+def announce(detector: "Detector | Detector3D", dataset: Dataset, output: Path) -> tuple[int | None, str]:
+    """Makes the folder, and says what is tested. Returns how many frames were trained on, also as text."""
+    with blaming(output):
+        output.mkdir(parents=True, exist_ok=True)
+    seen = _count_trained_on(detector.run, dataset)
+    overlap = "unknown" if seen is None else f"{seen} of {len(dataset.frames)}"
+    log.info("Testing in %s. Frames that the model was trained on: %s.", detector.runtime, overlap)
+    if unknown := [str(label) for label in dataset.classes if label not in detector.classes]:
+        log.info("The model was not trained on these classes, which score 0: %s.", ", ".join(unknown))
+    return seen, overlap
 
 
 def detect_all(detector: Detector, dataset: Dataset) -> tuple[dict[FrameId, Detections], dict[FrameId, float]]:

@@ -48,6 +48,7 @@ class Trained:
         if weights.notes and "classes" not in weights.notes:
             raise InputError(f"{weights.source}: is not a detector that train_net.py made; it names no classes")
         run = Run(path) if path.is_dir() else Run.holding(path) if weights.notes else None
+        stored_model = Model.from_json(weights.notes, weights.source) if weights.notes else None
         if prototxt:
             net_path = shipped.locate(prototxt)
         elif run:
@@ -59,8 +60,8 @@ class Trained:
             net = read_net(net_path)
             if any(is_ours(layer, "RoIDataLayer") for layer in net.layer):
                 net = detection_net(net)
-            if weights.notes:
-                model = Model.from_json(weights.notes, weights.source).for_testing(config, overrides)
+            if stored_model:
+                model = stored_model.for_testing(config, overrides)
             else:
                 settings = Settings().overridden(config and shipped.locate(config), overrides)
                 model = old_model(weights, net, settings, with_classes=not proposals_only)

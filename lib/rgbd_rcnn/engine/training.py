@@ -1,23 +1,17 @@
-"""The training loop."""
+"""Training Faster R-CNN."""
 
 import logging
-import signal
 import tempfile
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NoReturn
-
-import numpy as np
+from typing import Any
 
 from rgbd_rcnn.engine.checkpoint import Checkpoints
-from rgbd_rcnn.engine.monitor import logging_to, monitoring
+from rgbd_rcnn.engine.loop import Course, require_finite, take_steps
+from rgbd_rcnn.engine.monitor import logging_to
 from rgbd_rcnn.engine.plan import Plan, Request, check_repeated, plan_new, plan_resumed
-from rgbd_rcnn.engine.prefetch import STOP_SIGNALS, prefetched
+from rgbd_rcnn.engine.prefetch import prefetched
 from rgbd_rcnn.engine.run import Run
 from rgbd_rcnn.engine.samples import Samples
-from rgbd_rcnn.engine.schedule import cosine_factor
 from rgbd_rcnn.engine.stepper import Stepper
 from rgbd_rcnn.errors import InputError
 from rgbd_rcnn.files import write_atomically
@@ -32,14 +26,13 @@ from rgbd_rcnn.nets.caffemodel import (
 )
 from rgbd_rcnn.nets.fitting import output_layers
 from rgbd_rcnn.nets.loading import memory_needed, open_solver
-from rgbd_rcnn.nets.prototxt import as_text
+from rgbd_rcnn.nets.prototxt import Solver, as_text
 from rgbd_rcnn.nets.quickening import quickened
 from rgbd_rcnn.progress import core_count
 
 log = logging.getLogger(__name__)
 
 MOST_WORKERS = 8
-FIRST_STEP_SECONDS = 0.01
 
 
 def train(request: Request, output: Path | None, device: Device) -> Run:
@@ -77,7 +70,7 @@ def new_run(output: Path | None, plan: Plan) -> Run:
 
 
 def start_solver(plan: Plan, device: Device, snapshot_prefix: str = "") -> Any:
-    """A `caffe.Solver` with its first weights. If it runs quicker layers than the plan's, `fast_net` is its net."""
+    """A `caffe.Solver` with its first weights."""
     device.activate()
     spec = plan.runnable_solver()
     spec.snapshot_prefix = snapshot_prefix
@@ -90,8 +83,13 @@ def start_solver(plan: Plan, device: Device, snapshot_prefix: str = "") -> Any:
         load_weights(solver.net, WeightsFile(str(plan.stage.run.folder), plan.stage.weights))
     elif plan.start:
         plan.start.initialise(solver.net, plan.training_net, plan.model.settings)
+    return with_quicker_layers(solver, spec, not (device.is_gpu or plan.model.settings.stock_layers))
+
+
+def with_quicker_layers(solver: Any, spec: Solver, wanted: bool) -> Any:
+    """A solver with the same weights. Its `fast_net` is its net if that is not `spec`'s, and else None."""
     shapes = {name: tuple(blob.shape) for name, blob in solver.net.blobs.items()}
-    fast_net = None if device.is_gpu or plan.model.settings.stock_layers else quickened(plan.training_net, shapes)
+    fast_net = quickened(spec.train_net_param, shapes) if wanted else None
     if fast_net:
         spec.train_net_param.CopyFrom(fast_net)
         stock, solver = solver, open_solver(spec)
@@ -120,67 +118,29 @@ def finish(run: Run, plan: Plan, solver: Any, checkpoints: Checkpoints, device: 
         first_sample = solver.iter * plan.solver.iter_size
         with prefetched(Samples(plan.dataset.frames, model), first_sample, worker_count(device)) as samples:
             stepper = Stepper(solver, samples, model.settings.rng_seed)
-            stopping = _take_steps(run, plan, stepper, checkpoints, seconds)
+            stopping = take_steps(run, _course(run, plan, solver), stepper, checkpoints, seconds)
         save_weights(run.weights, plan, weights_of(solver.net), solver.iter)
         run.checkpoint.unlink(missing_ok=True)
         log.info("Finished after %d iterations.", solver.iter)
     return stopping
 
 
-def stop(run: Run) -> NoReturn:
-    log.info("Stopped. To continue, repeat the command with --output %s --resume", run.folder)
-    raise KeyboardInterrupt
-
-
-def _take_steps(run: Run, plan: Plan, stepper: Stepper, checkpoints: Checkpoints, seconds: float) -> bool:
-    solver, settings = stepper.solver, plan.model.settings.train
-    began = None
-    share_done = plan.budget.share_done(solver.iter, seconds)
-    with monitoring(run, stepper.loss_names, solver.iter) as monitor, _stop_requests() as stops:
-        while share_done < 1:
-            if settings.schedule == "cosine":
-                solver.param.base_lr = plan.solver.base_lr * cosine_factor(share_done)
-            losses = stepper.step()
-            # The clock starts after the first step, which may have had kernels to compile.
-            began = began or time.monotonic() - seconds - FIRST_STEP_SECONDS
-            seconds = time.monotonic() - began
-            share_done = plan.budget.share_done(solver.iter, seconds)
-            monitor.record(solver.iter, losses, share_done, seconds)
-            stopping = bool(stops)
-            if share_done < 1 and (stopping or solver.iter % settings.snapshot_iters == 0):
-                save_weights(run.snapshot(solver.iter), plan, weights_of(solver.net), solver.iter)
-                checkpoints.save(solver, seconds)
-                log.info("Wrote snapshot to: %s", run.snapshot(solver.iter))
-                if stopping:
-                    stop(plan.stage.run if plan.stage else run)
-    return bool(stops)
+def _course(run: Run, plan: Plan, solver: Any) -> Course:
+    settings = plan.model.settings.train
+    return Course(
+        budget=plan.budget,
+        cosine_rate=plan.solver.base_lr if settings.schedule == "cosine" else None,
+        snapshot_iters=settings.snapshot_iters,
+        whole=plan.stage.run if plan.stage else run,
+        save_snapshot=lambda path: save_weights(path, plan, weights_of(solver.net), solver.iter),
+    )
 
 
 def save_weights(path: Path, plan: Plan, trained: Weights, iteration: int) -> None:
     """A stage's file also gets the layers that the stage does not have."""
     net, carried = (plan.stage.net, plan.stage.weights) if plan.stage else (plan.training_net, {})
     weights, settings = carried | trained, plan.model.settings.train
-    for name, blobs in trained.items():
-        if not all(np.isfinite(values).all() for values in blobs):
-            raise InputError(
-                f"iteration {iteration}: the weights of {name} are not finite. Lower the solver's base_lr."
-            )
+    require_finite(trained, iteration)
     boxes = output_layers(net)["bbox_pred"].name
     weights[boxes] = fold_box_statistics(weights[boxes], settings.bbox_normalize_means, settings.bbox_normalize_stds)
     write_caffemodel(path, net, weights, {"init": plan.strategy, "iteration": iteration, **plan.model.as_json()})
-
-
-@contextmanager
-def _stop_requests() -> Iterator[list[int]]:
-    """Collects the signals that ask for a stop, so that the step in hand can be finished and saved."""
-    requests: list[int] = []
-    before = {
-        number: signal.signal(number, lambda caught, _: requests.append(caught))
-        for number in STOP_SIGNALS
-        if signal.getsignal(number) != signal.SIG_IGN
-    }
-    try:
-        yield requests
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

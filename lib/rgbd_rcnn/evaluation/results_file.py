@@ -17,6 +17,7 @@ from rgbd_rcnn.datasets.objects import MALFORMED, corner_and_size, whole_number
 from rgbd_rcnn.errors import InputError, blaming
 from rgbd_rcnn.evaluation.detections import Detections
 from rgbd_rcnn.files import read_json, write_atomically
+from rgbd_rcnn.ops.solids import CENTRE, SIZE, YAW
 
 log = logging.getLogger(__name__)
 
@@ -24,11 +25,15 @@ Names = Mapping[int | str, str]
 
 
 def as_rows(found: Detections) -> list[dict[str, Any]]:
-    """`bbox` is x, y, width and height."""
-    boxes = np.hstack([found.boxes[:, :2], found.boxes[:, 2:] - found.boxes[:, :2]]).round(3)
+    """`bbox` is x, y, width and height. A 3D box has `center`, `size` and `yaw` in its place."""
+    if found.boxes.shape[1] == 4:
+        sized = np.hstack([found.boxes[:, :2], found.boxes[:, 2:] - found.boxes[:, :2]])
+        boxes = [{"bbox": box} for box in sized.round(3).tolist()]
+    else:
+        boxes = [{"center": box[CENTRE], "size": box[SIZE], "yaw": box[YAW]} for box in found.boxes.round(6).tolist()]
     return [
-        {"category_id": label, "score": score, "bbox": box}
-        for label, score, box in zip(found.labels, found.scores.tolist(), boxes.tolist(), strict=True)
+        {"category_id": label, "score": score, **box}
+        for label, score, box in zip(found.labels, found.scores.tolist(), boxes, strict=True)
     ]
 
 
@@ -54,16 +59,16 @@ def read_results(path: Path, dataset: Dataset) -> dict[FrameId, Detections]:
     rows = read_json(path)
     if not isinstance(rows, list):
         raise InputError(f"{path}: expected a list of detections")
-    numbering = dataset.numbering
+    numbering, is_3d = dataset.numbering, bool(rows) and isinstance(rows[0], dict) and "center" in rows[0]
     names = (_names(numbering.frames), _names(numbering.classes)) if numbering else None
     by_frame: dict[FrameId, list[tuple[list[float], Label]]] = defaultdict(list)
     for number, row in enumerate(rows, 1):
         with blaming(f"{path}, detection {number}", *MALFORMED):
-            (x, y, width, height), score = corner_and_size(row["bbox"]), float(row["score"])
-            if not math.isfinite(x + y + width + height + score):
+            values = [*(_solid(row) if is_3d else _edges(row)), float(row["score"])]
+            if not math.isfinite(sum(values)):
                 raise ValueError("its box or score is not a number")
             frame_id, label = _frame_and_class(row, dataset, names)
-        by_frame[frame_id].append(([x, y, x + width, y + height, score], label))
+        by_frame[frame_id].append((values, label))
     if rows and not any(frame.id in by_frame for frame in dataset.frames):
         raise InputError(f"{path}: none of its detections is on a frame of {dataset.source}")
     known = {label for frame in dataset.frames for label in frame.labels}
@@ -72,6 +77,17 @@ def read_results(path: Path, dataset: Dataset) -> dict[FrameId, Detections]:
             "%s has no object of these detected classes: %s.", dataset.source, ", ".join(sorted(map(str, unknown)))
         )
     return {frame_id: _as_detections(found) for frame_id, found in by_frame.items()}
+
+
+def _edges(row: Mapping[str, Any]) -> list[float]:
+    x, y, width, height = corner_and_size(row["bbox"])
+    return [x, y, x + width, y + height]
+
+
+def _solid(row: Mapping[str, Any]) -> list[float]:
+    if len(row["center"]) != 3 or len(row["size"]) != 3 or min(row["size"]) < 0:
+        raise ValueError("center and size must be three numbers each, and no size can be negative")
+    return list(map(float, (*row["center"], *row["size"], row["yaw"])))
 
 
 def _frame_and_class(
@@ -104,4 +120,4 @@ def _name(value: int | str, names: Names) -> str:
 
 def _as_detections(found: list[tuple[list[float], Label]]) -> Detections:
     table = np.array([values for values, _ in found])
-    return Detections(table[:, :4], table[:, 4], [label for _, label in found])
+    return Detections(table[:, :-1], table[:, -1], [label for _, label in found])

@@ -1,17 +1,29 @@
 """The outcome of scoring, and average precision."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from rgbd_rcnn.datasets.frame import Frame, Label
 from rgbd_rcnn.errors import InputError
+from rgbd_rcnn.evaluation.detections import Detections
 
 
 def require_objects(frames: Sequence[Frame]) -> None:
     if all(frame.ignored.all() for frame in frames):
         raise InputError(f"{frames[0].colour_path}: neither this frame nor the others has a labelled object to score")
+
+
+class Protocol(NamedTuple):
+    """A hit has more than `threshold` of its `measure`. `shortlist` gives the detections that count, best first."""
+
+    name: str
+    measure: str
+    threshold: float
+    shortlist: Callable[[Detections], Detections]
+    overlaps: Callable[[Detections, Frame], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -58,6 +70,7 @@ class Scores:
     confusion: np.ndarray
     confusion_labels: tuple[Label, ...]
     frame_count: int
+    protocol: Protocol
 
     @property
     def mean_average_precision(self) -> float:
@@ -69,7 +82,7 @@ class Scores:
 
     def as_json(self) -> dict[str, object]:
         return {
-            "protocol": "thesis",
+            "protocol": self.protocol.name,
             "mAP": self.mean_average_precision,
             "AP_per_class": {str(label): curve.average_precision for label, curve in self.curves.items()},
             "frames": self.frame_count,

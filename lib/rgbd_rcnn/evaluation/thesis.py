@@ -6,7 +6,7 @@ import numpy as np
 
 from rgbd_rcnn.datasets.frame import Frame, FrameId
 from rgbd_rcnn.evaluation.detections import Detections
-from rgbd_rcnn.evaluation.scores import Curve, Scores, require_objects
+from rgbd_rcnn.evaluation.scores import Curve, Protocol, Scores, require_objects
 from rgbd_rcnn.ops.boxes import overlaps
 from rgbd_rcnn.ops.kernels import kernel
 from rgbd_rcnn.ops.nms import best_first, suppress
@@ -19,7 +19,17 @@ CONFIDENT = 0.5
 MISS, HIT, IGNORED = 0, 1, 2
 
 
-def score(frames: Sequence[Frame], detections: Mapping[FrameId, Detections]) -> Scores:
+def _shortlist(found: Detections) -> Detections:
+    best = best_first(found.scores)[:MOST_DETECTIONS]
+    return found.take(best[suppress(found.boxes[best], NMS_OVERLAP, 0.0, MOST_DETECTIONS)])
+
+
+THESIS = Protocol(
+    "thesis", "IoU", MATCH_OVERLAP, _shortlist, lambda found, frame: overlaps(found.boxes, frame.boxes, 0.0)
+)
+
+
+def score(frames: Sequence[Frame], detections: Mapping[FrameId, Detections], protocol: Protocol = THESIS) -> Scores:
     """Detections on other frames do not count. A frame that is not in `detections` has none."""
     require_objects(frames)
     labels = tuple(sorted({label for frame in frames for label in frame.labels}))
@@ -30,15 +40,15 @@ def score(frames: Sequence[Frame], detections: Mapping[FrameId, Detections]) -> 
     confusion = np.zeros((len(labels) + 1, len(labels)), np.int64)
     rows = []
     for frame in frames:
-        found = _shortlist(detections.get(frame.id) or Detections())
+        found = protocol.shortlist(detections.get(frame.id) or Detections())
         found_classes = np.array([numbers[label] for label in found.labels], np.int64)
         true_classes = np.array([numbers[label] for label in frame.labels], np.int64)
-        overlap = overlaps(found.boxes, frame.boxes, 0.0)
-        outcomes = match(overlap * (found_classes[:, None] == true_classes), frame.ignored, MATCH_OVERLAP)
+        overlap = protocol.overlaps(found, frame)
+        outcomes = match(overlap * (found_classes[:, None] == true_classes), frame.ignored, protocol.threshold)
         rows.append((found_classes, found.scores, outcomes))
         np.add.at(object_counts, true_classes[~frame.ignored], 1)
         confident = (found.scores >= CONFIDENT) & (outcomes != IGNORED)
-        truths = _true_rows(overlap * ~frame.ignored, true_classes, found_classes, outcomes)
+        truths = _true_rows(overlap * ~frame.ignored, true_classes, found_classes, outcomes, protocol.threshold)
         np.add.at(confusion, (truths[confident], found_classes[confident]), 1)
 
     classes, scores, outcomes = map(np.concatenate, zip(*rows, strict=True))
@@ -49,7 +59,7 @@ def score(frames: Sequence[Frame], detections: Mapping[FrameId, Detections]) -> 
         labels[number]: Curve.from_hits(hits[classes == number], int(object_counts[number]))
         for number in np.flatnonzero(object_counts)
     }
-    return Scores(curves, confusion, labels, len(frames))
+    return Scores(curves, confusion, labels, len(frames), protocol)
 
 
 def true_positives(frame: Frame, detections: Detections) -> Detections:
@@ -79,12 +89,9 @@ def match(overlap: np.ndarray, ignored: np.ndarray, threshold: float) -> np.ndar
     return outcomes
 
 
-def _shortlist(found: Detections) -> Detections:
-    best = best_first(found.scores)[:MOST_DETECTIONS]
-    return found.take(best[suppress(found.boxes[best], NMS_OVERLAP, 0.0, MOST_DETECTIONS)])
-
-
-def _true_rows(overlap: np.ndarray, true_classes: np.ndarray, classes: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
+def _true_rows(
+    overlap: np.ndarray, true_classes: np.ndarray, classes: np.ndarray, outcomes: np.ndarray, threshold: float
+) -> np.ndarray:
     """Each detection's row in the confusion matrix. A miss is another class' if it lies on one of its objects."""
-    elsewhere = np.column_stack([np.full(len(classes), MATCH_OVERLAP), overlap * (classes[:, None] != true_classes)])
+    elsewhere = np.column_stack([np.full(len(classes), threshold), overlap * (classes[:, None] != true_classes)])
     return np.where(outcomes == HIT, classes + 1, np.append(0, true_classes + 1)[elsewhere.argmax(axis=1)])

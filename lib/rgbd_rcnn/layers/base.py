@@ -24,6 +24,9 @@ class Layer(caffe.Layer):
     known_options: tuple[str, ...] = ()
     required_options: tuple[str, ...] = ()
 
+    def setup(self, bottom: Blobs, top: Blobs) -> None:
+        pass
+
     def reshape(self, bottom: Blobs, top: Blobs) -> None:
         pass
 

@@ -12,7 +12,7 @@ import numpy as np
 from rgbd_rcnn.errors import InputError
 from rgbd_rcnn.layers.base import Blob
 from rgbd_rcnn.layers.pycaffe import caffe
-from rgbd_rcnn.ops import proposals, roi_align, roi_pool, smooth_l1
+from rgbd_rcnn.ops import max_pool_3d, proposals, roi_align, roi_pool, smooth_l1
 
 # Caffe's mode belongs to the thread, and pycaffe cannot be asked for it.
 _thread = threading.local()
@@ -23,6 +23,7 @@ class Device:
 
     name = "the CPU"
     is_gpu = False
+    max_pool_3d: ModuleType = max_pool_3d
     roi_pool: ModuleType = roi_pool
     roi_align: ModuleType = roi_align
     smooth_l1: ModuleType = smooth_l1

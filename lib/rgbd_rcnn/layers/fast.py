@@ -1,6 +1,6 @@
 """Stand-ins for Caffe's heavy layers on the CPU. `nets.quickening` writes their options.
 
-`channels_last` says, for the bottom and for the top, whether that blob is (N, H, W, C) instead of (N, C, H, W).
+`channels_last` says, for the bottom and for the top, whether that blob has its channels on the last axis.
 """
 
 from collections.abc import Sequence
@@ -10,7 +10,8 @@ import numpy as np
 from numba import get_num_threads
 
 from rgbd_rcnn.layers.base import Blobs, Layer
-from rgbd_rcnn.ops.cpu import activation, convolution, lrn, max_pool, polyphase, winograd
+from rgbd_rcnn.ops import max_pool_3d
+from rgbd_rcnn.ops.cpu import activation, convolution, convolution_3d, lrn, max_pool, polyphase, winograd
 from rgbd_rcnn.ops.cpu.layout import to_channels_first, to_channels_last
 from rgbd_rcnn.ops.cpu.workspace import Workspace
 
@@ -108,10 +109,16 @@ class FastConvolutionLayer(_WeightedLayer):
     def setup(self, bottom: Blobs, top: Blobs) -> None:
         super().setup(bottom, top)
         size, stride, pad = self.options["window"]
-        inputs, outputs = bottom[0].shape[3 if self.bottom_is_last else 1], self.options["outputs"]
-        self.add_weights(*(inputs, outputs) if self.options["transposed"] else (outputs, inputs), size, size)
-        spaces = self.kept, self.scratch
-        if self.options["transposed"]:
+        shape, spaces = tuple(bottom[0].shape), (self.kept, self.scratch)
+        inputs, outputs, kernel = (
+            shape[-1 if self.bottom_is_last else 1],
+            self.options["outputs"],
+            [size] * len(shape[2:]),
+        )
+        self.add_weights(*(inputs, outputs) if self.options["transposed"] else (outputs, inputs), *kernel)
+        if len(kernel) == 3:
+            self.product = convolution_3d.Convolution3D(stride, pad, *spaces)
+        elif self.options["transposed"]:
             self.product = convolution.Deconvolution((stride, stride), (pad, pad), *spaces)
         elif (size, stride, pad) == (1, 1, 0):
             self.product = convolution.InnerProduct()
@@ -127,7 +134,7 @@ class FastConvolutionLayer(_WeightedLayer):
         if self.options["transposed"]:
             sides = [(side - 1) * stride + size - 2 * pad for side in shape[1:3]]
         else:
-            sides = [(side + 2 * pad - size) // stride + 1 for side in shape[1:3]]
+            sides = [(side + 2 * pad - size) // stride + 1 for side in shape[1:-1]]
         return shape[0], *sides, self.options["outputs"]
 
 
@@ -146,6 +153,22 @@ class FastMaxPoolingLayer(FastLayer):
     def differentiate(self, result_diff: np.ndarray, image_diff: np.ndarray | None) -> None:
         if image_diff is not None:
             max_pool.backward(result_diff, self.window, self.sources, image_diff)
+
+
+class FastMaxPooling3DLayer(FastLayer):
+    """Options: `window`, which is the size, stride and padding."""
+
+    def result_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        self.window = tuple(self.options["window"])
+        return shape[0], *max_pool_3d.pooled_sides(shape[1:4], self.window), shape[4]
+
+    def compute(self) -> None:
+        self.sources = self.kept("sources", *self.shape, dtype=np.uint8)
+        max_pool_3d.forward(self.image, self.window, self.result, self.sources)
+
+    def differentiate(self, result_diff: np.ndarray, image_diff: np.ndarray | None) -> None:
+        if image_diff is not None:
+            max_pool_3d.backward(result_diff, self.window, self.sources, image_diff)
 
 
 class FastLRNLayer(FastLayer):

@@ -11,7 +11,7 @@ from rgbd_rcnn.errors import InputError
 from rgbd_rcnn.layers.base import Blob
 from rgbd_rcnn.layers.device import Device, cuda_architectures
 from rgbd_rcnn.layers.pycaffe import caffe
-from rgbd_rcnn.ops.cuda import proposals, roi_align, roi_pool, smooth_l1
+from rgbd_rcnn.ops.cuda import max_pool_3d, proposals, roi_align, roi_pool, smooth_l1
 
 CUDA_13 = (13, 0)
 LIBRARY_BYTES = 2**30
@@ -20,6 +20,7 @@ LIBRARY_BYTES = 2**30
 
 class Gpu(Device):
     is_gpu = True
+    max_pool_3d = max_pool_3d
     roi_pool = roi_pool
     roi_align = roi_align
     smooth_l1 = smooth_l1

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from rgbd_rcnn.layers.pycaffe import caffe, caffe_pb2
-from rgbd_rcnn.nets import trunks
+from rgbd_rcnn.nets import sliding_fitting, sliding_shapes, trunks
 from rgbd_rcnn.nets.fitting import detection_net
-from rgbd_rcnn.nets.prototxt import INPUT_SCALE, LAYER_MODULE, Net, as_param_str, as_text
-from rgbd_rcnn.nets.trunks import FROZEN, L, Spec, Top, convolution, gaussian, rectified
+from rgbd_rcnn.nets.prototxt import INPUT_SCALE, Net, as_text
+from rgbd_rcnn.nets.trunks import FROZEN, L, Spec, Top, convolution, gaussian, python, rectified
 
 CLASSES = 21
 ANCHORS = 9
@@ -102,7 +102,7 @@ def recognise(net: Net) -> str | None:
 def training_net(architecture: Architecture) -> Net:
     """Ren et al., "Faster R-CNN", for approximate joint training, under py-faster-rcnn's layer names."""
     net = caffe.NetSpec()
-    net.data, net.im_info, net.gt_boxes = _python(
+    net.data, net.im_info, net.gt_boxes = python(
         "RoIDataLayer", [], {"num_classes": CLASSES}, name="input-data", ntop=3
     )
     net[INPUT_SCALE] = L.Scale(net.data, bias_term=True, param=FROZEN)
@@ -123,7 +123,7 @@ def _add_proposal_net(net: Spec, features: Top, architecture: Architecture) -> N
     net.rpn_cls_score_reshape = L.Reshape(net.rpn_cls_score, shape={"dim": [0, 2, -1, 0]})
 
     bottoms = [net.rpn_cls_score, net.gt_boxes, net.im_info, net.data]
-    net.rpn_labels, *targets = _python("AnchorTargetLayer", bottoms, stride, name="rpn-data", ntop=4)
+    net.rpn_labels, *targets = python("AnchorTargetLayer", bottoms, stride, name="rpn-data", ntop=4)
     net.rpn_bbox_targets, net.rpn_bbox_inside_weights, net.rpn_bbox_outside_weights = targets
     net.rpn_cls_loss = _softmax_loss("rpn_loss_cls", net.rpn_cls_score_reshape, net.rpn_labels)
     net.rpn_loss_bbox = _box_loss("rpn_loss_bbox", [net.rpn_bbox_pred, *targets], sigma=3)
@@ -131,12 +131,12 @@ def _add_proposal_net(net: Spec, features: Top, architecture: Architecture) -> N
     net.rpn_cls_prob = L.Softmax(net.rpn_cls_score_reshape)
     net.rpn_cls_prob_reshape = L.Reshape(net.rpn_cls_prob, shape={"dim": [0, 2 * ANCHORS, -1, 0]})
     bottoms = [net.rpn_cls_prob_reshape, net.rpn_bbox_pred, net.im_info]
-    net.rpn_rois = _python("ProposalLayer", bottoms, stride, name="proposal")
+    net.rpn_rois = python("ProposalLayer", bottoms, stride, name="proposal")
 
 
 def _add_classifier(net: Spec, features: Top, architecture: Architecture) -> None:
     bottoms = [net.rpn_rois, net.gt_boxes]
-    net.rois, net.labels, *targets = _python(
+    net.rois, net.labels, *targets = python(
         "ProposalTargetLayer", bottoms, {"num_classes": CLASSES}, name="roi-data", ntop=5
     )
     net.bbox_targets, net.bbox_inside_weights, net.bbox_outside_weights = targets
@@ -144,16 +144,12 @@ def _add_classifier(net: Spec, features: Top, architecture: Architecture) -> Non
     name, top, kind = architecture.pooling
     size = architecture.pooled_size
     options = {"pooled_h": size, "pooled_w": size, "spatial_scale": 1 / architecture.stride}
-    net[top] = _python(kind, [features, net.rois], options, name=name)
+    net[top] = python(kind, [features, net.rois], options, name=name)
     hidden = architecture.head(net, net[top])
     net.cls_score = L.InnerProduct(hidden, num_output=CLASSES, **gaussian(0.01))
     net.bbox_pred = L.InnerProduct(hidden, num_output=4 * CLASSES, **gaussian(0.001))
     net.loss_cls = _softmax_loss("loss_cls", net.cls_score, net.labels)
     net.loss_bbox = _box_loss("loss_bbox", [net.bbox_pred, *targets], architecture.head_sigma)
-
-
-def _python(kind: str, bottoms: list[Top], options: dict[str, Any], **layer: Any) -> Top:
-    return L.Python(*bottoms, module=LAYER_MODULE, layer=kind, param_str=as_param_str(options), **layer)
 
 
 def _softmax_loss(name: str, scores: Top, labels: Top) -> Top:
@@ -162,18 +158,28 @@ def _softmax_loss(name: str, scores: Top, labels: Top) -> Top:
 
 
 def _box_loss(name: str, bottoms: list[Top], sigma: float) -> Top:
-    return _python("SmoothL1LossLayer", bottoms, {"sigma": sigma}, name=name, loss_weight=1)
+    return python("SmoothL1LossLayer", bottoms, {"sigma": sigma}, name=name, loss_weight=1)
 
 
 def model_files() -> dict[str, str]:
     """Every file of `models/`, by its path in there."""
-    files = {}
+    files: dict[str, str] = {}
     for name, architecture in ARCHITECTURES.items():
-        folder, net = f"{name}/faster_rcnn_end2end", training_net(architecture)
-        solver = caffe_pb2.SolverParameter(train_net=f"models/{folder}/train.prototxt", **architecture.solver)
-        for part, message in (("solver", solver), ("train", net), ("test", detection_net(net))):
-            files[f"{folder}/{part}.prototxt"] = "# Written by `make models`. Edit a copy.\n" + as_text(message)
+        net = training_net(architecture)
+        files |= _files(f"{name}/faster_rcnn_end2end", architecture.solver, net, detection_net(net))
+    for design in sliding_shapes.DESIGNS:
+        nets = sliding_shapes.proposal_net(design), sliding_shapes.recognition_net(design)
+        for stage, net in zip(sliding_shapes.STAGES, nets, strict=True):
+            files |= _files(f"{design.name}/{stage}", design.solvers[stage], net, sliding_fitting.detection_net(net))
     return files
+
+
+def _files(folder: str, options: dict[str, Any], training: Net, detection: Net) -> dict[str, str]:
+    solver = caffe_pb2.SolverParameter(train_net=f"models/{folder}/train.prototxt", **options)
+    return {
+        f"{folder}/{part}.prototxt": "# Written by `make models`. Edit a copy.\n" + as_text(message)
+        for part, message in (("solver", solver), ("train", training), ("test", detection))
+    }
 
 
 if __name__ == "__main__":

@@ -55,8 +55,12 @@ def _check_options(layer: LayerSpec) -> None:
     if missing := [name for name in kind.required_options if name not in options]:
         raise ValueError(f"{missing[0]} is missing")
     for name, value in options.items():
-        if not all(isinstance(part, int | float) for part in (value if isinstance(value, list) else [value])):
+        if not _is_numeric(value):
             raise ValueError(f"{name} must be a number or a list of numbers, not {value!r}")
+
+
+def _is_numeric(value: object) -> bool:
+    return all(map(_is_numeric, value)) if isinstance(value, list) else isinstance(value, int | float)
 
 
 def read_solver(path: Path) -> tuple[Solver, Path]:

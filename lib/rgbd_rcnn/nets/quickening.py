@@ -4,11 +4,11 @@ The new layers keep the names and the weights' shapes. Between them, blobs have 
 """
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from rgbd_rcnn.layers.pycaffe import caffe_pb2
-from rgbd_rcnn.nets.prototxt import LayerSpec, Net, as_param_str, set_options
+from rgbd_rcnn.nets.prototxt import LayerSpec, Net, as_param_str, is_ours, options_of, set_options
 from rgbd_rcnn.ops.cpu import lrn
 
 FAST_MODULE = "rgbd_rcnn.layers.fast"
@@ -20,8 +20,8 @@ Shapes = Mapping[str, tuple[int, ...]]
 Options = dict[str, Any]
 
 
-def quickened(net: Net, shapes: Shapes) -> Net | None:
-    """`shapes` are those of the blobs when Caffe builds `net`.
+def quickened(net: Net, shapes: Shapes, kept: Collection[str] = ()) -> Net | None:
+    """`shapes` are those of the blobs when Caffe builds `net`. The blobs in `kept` keep their layout.
 
     The new layers leave BLAS one thread, so there is no gain, and no net, if a product of stock Caffe's would remain.
     """
@@ -30,20 +30,22 @@ def quickened(net: Net, shapes: Shapes) -> Net | None:
     net = copy.deepcopy(net)
     for layer in list(net.layer):
         if len(layer.bottom) == len(layer.top) == 1 and layer.bottom != layer.top and not layer.loss_weight:
-            _swap(net, layer, len(shapes[layer.bottom[0]]) == 4)
-    last = _channels_last(net)
+            _swap(net, layer, len(shapes[layer.bottom[0]]))
+    last = _channels_last(net, kept)
     for layer in filter(_is_map_layer, net.layer):
         set_options(layer, channels_last=[layer.bottom[0] in last, layer.top[0] in last])
     return None if any(layer.type in _PRODUCTS for layer in net.layer) else net
 
 
-def _swap(net: Net, layer: LayerSpec, takes_map: bool) -> None:
-    if layer.type in ("Convolution", "Deconvolution") and takes_map:
+def _swap(net: Net, layer: LayerSpec, axes: int) -> None:
+    if (layer.type, axes) in (("Convolution", 4), ("Convolution", 5), ("Deconvolution", 4)):
         kind, options = "FastConvolutionLayer", _convolution(layer)
     elif layer.type == "InnerProduct":
         kind, options = "FastInnerProductLayer", _inner_product(layer)
     elif layer.type == "Pooling":
         kind, options = "FastMaxPoolingLayer", _max_pooling(layer.pooling_param)
+    elif is_ours(layer, "MaxPooling3DLayer"):
+        kind, options = "FastMaxPooling3DLayer", options_of(layer)
     elif layer.type == "LRN":
         kind, options = "FastLRNLayer", _normalisation(layer.lrn_param)
     else:
@@ -105,9 +107,9 @@ def _is_map_layer(layer: LayerSpec) -> bool:
     return layer.python_param.module == FAST_MODULE and layer.python_param.layer != "FastInnerProductLayer"
 
 
-def _channels_last(net: Net) -> set[str]:
+def _channels_last(net: Net, kept: Collection[str]) -> set[str]:
     """The blobs that only our layers touch, and elementwise layers whose other blobs are such blobs too."""
-    last = {top for layer in net.layer for top in layer.top}
+    last = {top for layer in net.layer for top in layer.top}.difference(kept)
     while True:
         before = len(last)
         for layer in net.layer:

@@ -6,6 +6,7 @@ A layer that has no filler must get its weights from ImageNet's, or from the sur
 from typing import Any
 
 from rgbd_rcnn.layers.pycaffe import caffe
+from rgbd_rcnn.nets.prototxt import LAYER_MODULE, as_param_str
 
 L, P = caffe.layers, caffe.params
 Top = Any
@@ -26,6 +27,10 @@ def xavier() -> dict[str, Any]:
 def convolution(bottom: Top, outputs: int, kernel: int, stride: int = 1, **options: Any) -> Top:
     options.setdefault("param", TRAINED)
     return L.Convolution(bottom, num_output=outputs, kernel_size=kernel, stride=stride, pad=kernel // 2, **options)
+
+
+def python(kind: str, bottoms: list[Top], options: dict[str, Any], **layer: Any) -> Top:
+    return L.Python(*bottoms, module=LAYER_MODULE, layer=kind, param_str=as_param_str(options), **layer)
 
 
 def rectified(net: Spec, name: str, layer: Top, relu_name: str) -> Top:
@@ -58,16 +63,19 @@ def vgg16_trunk(net: Spec, top: Top) -> Top:
     return top
 
 
-def resnet18_trunk(net: Spec, top: Top) -> Top:
-    """He et al., "Deep Residual Learning for Image Recognition", with batch normalisation folded in.
-
-    It runs to stride 16, and that map is brought back to stride 8, where small objects are easier to place.
-    """
+def resnet18_stages(net: Spec, top: Top) -> Top:
+    """He et al., "Deep Residual Learning for Image Recognition", to stride 16, with batch normalisation folded in."""
     top = rectified(net, "conv1", convolution(top, 64, 7, 2, param=FROZEN), "conv1_relu")
     top = net["pool1"] = L.Pooling(top, pool=P.Pooling.MAX, kernel_size=3, stride=2, pad=1, round_mode=P.Pooling.FLOOR)
     for stage, outputs in ((2, 64), (3, 128), (4, 256)):
         top = _residual_block(net, f"res{stage}a", top, outputs, stride=1 if stage == 2 else 2)
         top = _residual_block(net, f"res{stage}b", top, outputs, stride=1)
+    return top
+
+
+def resnet18_trunk(net: Spec, top: Top) -> Top:
+    """The map at stride 16 is brought back to stride 8, where small objects are easier to place."""
+    top = resnet18_stages(net, top)
     net.lateral = convolution(net.res3b_relu, 128, 1, **xavier())
     enlarge = {"num_output": 128, "kernel_size": 2, "stride": 2, "weight_filler": {"type": "gaussian", "std": 0.06}}
     net.top_down = L.Deconvolution(top, convolution_param=enlarge, param=TRAINED)

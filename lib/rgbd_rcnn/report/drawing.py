@@ -69,7 +69,7 @@ def _annotate(panel: np.ndarray, detections: Detections, truth_boxes: np.ndarray
     for box in _corner_pixels(truth_boxes, panel):
         _draw_dashed_box(panel, box, round(zoom))
     for (left, top, _, _), label, score in zip(corners, worst_first.labels, worst_first.scores, strict=True):
-        _draw_tag(panel, f"{_short_name(label)}: {score:.2f}", (left, top), class_colour(label), zoom)
+        draw_tag(panel, f"{short_name(label)}: {score:.2f}", (left, top), class_colour(label), zoom)
 
 
 def _corner_pixels(boxes: np.ndarray, panel: np.ndarray) -> list[list[int]]:
@@ -87,13 +87,13 @@ def _draw_dashed_box(panel: np.ndarray, corners: list[int], thickness: int) -> N
         view[:thickness] = view[-thickness:] = dashes
 
 
-def _short_name(label: Label) -> str:
+def short_name(label: Label) -> str:
     """Unprintable characters become `?`: OpenCV cannot take the lone surrogates of undecodable file names."""
     name = "".join(character if character.isprintable() else "?" for character in str(label))
     return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 3]}..."
 
 
-def _draw_tag(panel: np.ndarray, text: str, corner: tuple[int, int], fill: Colour, zoom: float) -> None:
+def draw_tag(panel: np.ndarray, text: str, corner: tuple[int, int], fill: Colour, zoom: float) -> None:
     """Writes above `corner`, or as near to it as the panel's edges allow."""
     font_scale, weight, padding = 0.5 * zoom, round(zoom), round(3 * zoom)
     (text_width, _), _ = cv2.getTextSize(text, _FONT, font_scale, weight)

@@ -1,8 +1,9 @@
 """`report.html`: one page that needs no other file and no script."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from importlib.resources import files
 
+from rgbd_rcnn.evaluation.scores import Scores
 from rgbd_rcnn.report.confusion import render_confusion
 from rgbd_rcnn.report.content import Content
 from rgbd_rcnn.report.examples import render_examples
@@ -35,7 +36,7 @@ _PAGE = """<!DOCTYPE html>
 
 
 def render_report(content: Content) -> str:
-    return render_page(content.title, _summary(content), _sections(content))
+    return render_page(content.title, render_summary(content.scores, content.facts), _sections(content))
 
 
 def render_page(title: str, summary: str, sections: Iterable[Section]) -> str:
@@ -52,27 +53,33 @@ def render_page(title: str, summary: str, sections: Iterable[Section]) -> str:
     )
 
 
+def score_sections(scores: Scores) -> list[Section]:
+    return [
+        ("classes", "AP per class", render_average_precision(scores.curves)),
+        ("curves", "Precision and recall", render_curves(scores.curves)),
+        ("confusion", "Confusion matrix", render_confusion(scores)),
+    ]
+
+
 def _sections(content: Content) -> list[Section]:
     return [
-        ("classes", "AP per class", render_average_precision(content.scores.curves)),
-        ("curves", "Precision and recall", render_curves(content.scores.curves)),
-        ("confusion", "Confusion matrix", render_confusion(content.scores)),
+        *score_sections(content.scores),
         ("losses", "Training losses", render_losses(content.losses)),
         ("filters", "Filters of conv1", render_filters(content.filters, content.filter_channels)),
         ("examples", "Examples", render_examples(content.examples)),
     ]
 
 
-def _summary(content: Content) -> str:
-    scores = content.scores
+def render_summary(scores: Scores, facts: Mapping[str, str]) -> str:
     headline = f"{scores.mean_average_precision:.1%}" if scores.curves else "n/a"
     counts = [
         counted(len(scores.curves), "class", "classes"),
         counted(sum(curve.object_count for curve in scores.curves.values()), "object"),
         counted(scores.frame_count, "frame"),
     ]
-    facts = "".join(f"<dt>{escape(label)}</dt><dd>{escape(text)}</dd>" for label, text in content.facts.items())
+    terms = "".join(f"<dt>{escape(label)}</dt><dd>{escape(text)}</dd>" for label, text in facts.items())
     return (
-        f'<div class="headline"><strong>{headline}</strong><b>mAP at IoU above 0.7</b>'
-        f"<small>{', '.join(counts)}</small></div><dl>{facts}</dl>"
+        f'<div class="headline"><strong>{headline}</strong>'
+        f"<b>mAP at {scores.protocol.measure} above {scores.protocol.threshold}</b>"
+        f"<small>{', '.join(counts)}</small></div><dl>{terms}</dl>"
     )

@@ -108,7 +108,7 @@ class Experiment:
             # A bad test frame must not come to light after hours of training.
             prepare(testing.frames, parse_channels(self.row.channels))
             train(request, folder, device)
-        detector = Detector.load(folder, gpu=gpu, cpu=cpu)
+        detector = Detector.load_2d(folder, gpu, cpu)
         score = assess(detector, testing, folder)[0].mean_average_precision
         result = {"row": self.row.name, "seed": self.seed, "mAP": score, "thesis_mAP": self.thesis_score}
         write_atomically(folder / RESULT_FILE, json.dumps(result, indent=2) + "\n")

@@ -48,9 +48,7 @@ class Material:
         return dataset.thinned(self.most_frames) if self.most_frames else dataset
 
     def detector(self, model: Path) -> Detector:
-        return Detector.load(
-            model, gpu=self.gpu, cpu=self.cpu, config=self.flags.config, overrides=self.flags.overrides
-        )
+        return Detector.load_2d(model, self.gpu, self.cpu, None, self.flags.config, self.flags.overrides)
 
     def proposer(self, model: Path) -> Trained:
         return Trained.open(model, None, self.flags.config, self.flags.overrides, proposals_only=True)

@@ -55,7 +55,8 @@ def require_installed(*packages: str) -> str:
     for package in packages:
         if find_spec(package):
             return package
-    raise InputError(f"{' or '.join(packages)} is needed, and is not installed: pip install {packages[0]}")
+    name = "scikit-learn" if packages[0] == "sklearn" else packages[0]
+    raise InputError(f"{' or '.join(packages)} is needed, and is not installed: pip install {name}")
 
 
 def require_cpu(gpu: int | None) -> None:
