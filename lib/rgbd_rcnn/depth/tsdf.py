@@ -12,12 +12,13 @@ import numpy as np
 from numba import float32
 
 from rgbd_rcnn.depth.cloud import Cloud, transformed
-from rgbd_rcnn.ops.kernels import element, kernel
+from rgbd_rcnn.ops.kernels import kernel
 from rgbd_rcnn.ops.solids import CENTRE, SIZE, YAW, turned
 
 REACH = 2
 POINTS_PER_EDGE = 2
-_NO_POINT = -1
+_SPAN = 2 * REACH + 1
+_NO_POINT, _NO_OFFER = -1, 2**63 - 1
 
 
 @dataclass(frozen=True)
@@ -87,38 +88,40 @@ def _look(depth_mm: np.ndarray, to_pixels: np.ndarray, owners: np.ndarray) -> np
     return signs
 
 
-@element
-def _around(position: float, side: int) -> tuple[int, int]:
-    nearest = math.floor(position + 0.5)
-    return max(nearest - REACH, 0), min(nearest + REACH + 1, side)
-
-
 @kernel
 def _find_nearest(
     depth_mm: np.ndarray, to_voxels: np.ndarray, window: np.ndarray, edges: np.ndarray, owners: np.ndarray
 ) -> None:
-    """Each point offers itself to the voxels around it."""
-    squares = np.full(owners.shape, np.inf, np.float32)
-    owners[:] = _NO_POINT
+    """Each point offers itself to the voxels around it. An offer is its squared distance, and then its pixel's index,
+    in one integer, so that taking the least is all there is to do. The grid has a margin for offers that miss it.
+    """
+    length, width, height = owners.shape
+    offers = np.full((length + 4 * REACH, width + 4 * REACH, height + 4 * REACH), _NO_OFFER, np.int64)
+    squares, weights = np.empty((3, _SPAN), np.int64), edges**2 * (2**30 / ((REACH + 1) ** 2 * (edges**2).sum()))
+    first = np.empty(3, np.uint64)
     left, top, right, bottom, step = window
     for row in range(top, bottom, step):
         for column in range(left, right, step):
-            if depth_mm[row, column] == 0:
+            point = transformed(to_voxels, column, row, depth_mm[row, column])
+            beyond = max(point[0] - length, point[1] - width, point[2] - height)
+            if depth_mm[row, column] == 0 or min(point) + 0.5 < -REACH or beyond + 0.5 >= REACH:
                 continue
-            px, py, pz = transformed(to_voxels, column, row, depth_mm[row, column])
-            (x1, x2), (y1, y2), (z1, z2) = (
-                _around(px, len(owners)),
-                _around(py, owners.shape[1]),
-                _around(pz, owners.shape[2]),
-            )
-            pixel = np.int32(row * depth_mm.shape[1] + column)
-            for x in range(x1, x2 if z1 < z2 else x1):
-                for y in range(y1, y2):
-                    flat = ((x - px) * edges[0]) ** 2 + ((y - py) * edges[1]) ** 2
-                    for z in range(z1, z2):
-                        square, best = float32(flat + ((z - pz) * edges[2]) ** 2), squares[x, y, z]
-                        owners[x, y, z] = pixel if square < best else owners[x, y, z]
-                        squares[x, y, z] = min(square, best)
+            for axis in range(3):
+                nearest = math.floor(point[axis] + 0.5)
+                first[axis] = nearest + REACH
+                for tap in range(_SPAN):
+                    squares[axis, tap] = np.int64((nearest - REACH + tap - point[axis]) ** 2 * weights[axis]) << 32
+            pixel, (x, y, z) = row * depth_mm.shape[1] + column, (first[0], first[1], first[2])
+            along_z = squares[2, 0], squares[2, 1], squares[2, 2], squares[2, 3], squares[2, 4]
+            for dx in range(_SPAN):
+                for dy in range(_SPAN):
+                    flat = squares[0, dx] + squares[1, dy] + pixel
+                    for dz in range(_SPAN):
+                        place = x + np.uint64(dx), y + np.uint64(dy), z + np.uint64(dz)
+                        offers[place] = min(offers[place], flat + along_z[dz])
+    for vx, vy, vz in np.ndindex(owners.shape):
+        best = offers[vx + 2 * REACH, vy + 2 * REACH, vz + 2 * REACH]
+        owners[vx, vy, vz] = _NO_POINT if best == _NO_OFFER else best % 2**32
 
 
 @kernel

@@ -80,9 +80,9 @@ def _light_levels(net: Spec, top: Top) -> dict[int, tuple[Top, int]]:
 
 
 def _light_shape(net: Spec, top: Top) -> Top:
-    top = _convolution(net, "orn_conv1", top, 32, (4, 2, 1), 0.04)
-    top = _pooling(net, "orn_pool2", _convolution(net, "orn_conv2", top, 48, (3, 1, 0), None))
-    top = _convolution(net, "orn_conv3", top, 96, (3, 1, 1), None)
+    top = _convolution(net, "orn_conv1", top, 24, (4, 2, 1), 0.04)
+    top = _pooling(net, "orn_pool2", _convolution(net, "orn_conv2", top, 32, (3, 1, 0), None))
+    top = _convolution(net, "orn_conv3", top, 64, (3, 1, 1), None)
     return _connected(net, "orn_fc4", top, 256, 0, std=None)
 
 

@@ -13,7 +13,7 @@ from rgbd_rcnn.ops.cpu.products import multiply
 from rgbd_rcnn.ops.cpu.workspace import Workspace
 from rgbd_rcnn.ops.kernels import kernel, parallel_kernel
 
-TILE_VALUES = 2**19
+TILE_VALUES = 2**20
 FEWEST_TILE_PLACES = 256
 
 
