@@ -139,7 +139,8 @@ def test_pooling_and_its_gradient(layer, window):
     rng = np.random.default_rng(0)
     volume = rng.permutation(2 * 2 * 4 * 5 * 3).reshape(2, 2, 4, 5, 3) - 100.0
     net = run_layer(layer(window=window), [volume])
-    assert np.array_equal(pooled := outputs(net)[0], twins_3d.max_pool(volume, *window))
+    (pooled,) = outputs(net)
+    assert np.array_equal(pooled, twins_3d.max_pool(volume, *window))
     top_diff = rng.normal(size=pooled.shape)
     np.testing.assert_allclose(gradient(net, top_diff), numeric_gradient(net, top_diff, 0.25), atol=1e-4)
 

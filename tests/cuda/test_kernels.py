@@ -5,7 +5,8 @@ import pytest
 import twins
 from numba import cuda
 
-from rgbd_rcnn.ops import anchors, proposals, roi_align, roi_pool, smooth_l1
+from rgbd_rcnn.ops import anchors, max_pool_3d, proposals, roi_align, roi_pool, smooth_l1
+from rgbd_rcnn.ops.cuda import max_pool_3d as cuda_max_pool_3d
 from rgbd_rcnn.ops.cuda import proposals as cuda_proposals
 from rgbd_rcnn.ops.cuda import roi_align as cuda_roi_align
 from rgbd_rcnn.ops.cuda import roi_pool as cuda_roi_pool
@@ -52,6 +53,14 @@ def test_roi_align(pooling):
     features, rois, top_diff = pooling
     assert_twins(roi_align.forward, cuda_roi_align.forward, features, rois, SCALE, np.ones_like(top_diff))
     assert_twins(roi_align.backward, cuda_roi_align.backward, top_diff, rois, SCALE, np.ones_like(features))
+
+
+def test_max_pool_3d():
+    rng, window = np.random.default_rng(0), (2, 1, 1)
+    volume, top_diff = (rng.normal(size=(2, *sides, 1)).astype(np.float32) for sides in ((3, 2, 4), (4, 3, 5)))
+    sources = np.zeros(top_diff.shape, np.uint8)
+    assert_twins(max_pool_3d.forward, cuda_max_pool_3d.forward, volume, window, np.ones_like(top_diff), sources)
+    assert_twins(max_pool_3d.backward, cuda_max_pool_3d.backward, top_diff, window, sources, np.ones_like(volume))
 
 
 def test_smooth_l1():

@@ -49,6 +49,7 @@ LAYERS = {
     "proposal targets": (ours("ProposalTargetLayer", num_classes=4), [ROIS, OBJECTS], 5),
     "grouped convolution": (stock("Convolution", group=2, stride=[2], pad=[1]), [rng.normal(size=(2, 6, 15, 18))], 1),
     "3D convolution": (stock("Convolution"), [rng.normal(size=(2, 3, 7, 8, 9))], 1),
+    "3D pooling": (ours("MaxPooling3DLayer", window=[2, 1, 1]), [rng.normal(size=(2, 3, 7, 8, 9))], 1),
     "deconvolution": (stock("Deconvolution", stride=[2]), [rng.normal(size=(2, 6, 9, 11))], 1),
 }
 

@@ -9,15 +9,18 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from numba import cuda, float32, float64, int32, int64, types, uint64
+from numba import cuda, float32, float64, int32, int64, types, uint8, uint64
 
 from rgbd_rcnn.layers.gpu import runs_on
 from rgbd_rcnn.ops import cuda as package
 
 VECTOR, TABLE, BLOB = float32[::1], float32[:, ::1], float32[:, :, :, ::1]
 SOURCES, CLASHES, TERMS = int32[:, :, :, ::1], uint64[:, ::1], types.UniTuple(VECTOR, 4)
+VOLUME, TAPS, WINDOW = float32[:, :, :, :, ::1], uint8[:, :, :, :, ::1], types.UniTuple(int64, 3)
 SIGNATURES = {
     "launching.clear_kernel": (BLOB,),
+    "max_pool_3d.backward_kernel": (VOLUME, WINDOW, TAPS, VOLUME),
+    "max_pool_3d.forward_kernel": (VOLUME, WINDOW, VOLUME, TAPS),
     "nms.clash_kernel": (TABLE, int64, float32, CLASHES),
     "nms.walk_kernel": (TABLE, int64, CLASHES, uint64[::1], TABLE),
     "proposals.decode_kernel": (TABLE, types.UniTuple(BLOB, 2), types.UniTuple(float32, 3), TABLE),

@@ -39,15 +39,25 @@ class Encoding:
 
 
 def tsdf(
-    cloud: Cloud, rgb: np.ndarray | None, solids: np.ndarray, sides: tuple[int, ...], encoding: Encoding
+    cloud: Cloud,
+    rgb: np.ndarray | None,
+    solids: np.ndarray,
+    sides: tuple[int, ...],
+    encoding: Encoding,
+    step: int | None = None,
 ) -> np.ndarray:
-    """(N, C, X, Y, Z) float32: each solid, cut into `sides` voxels."""
+    """(N, C, X, Y, Z) float32: each solid, cut into `sides` voxels.
+
+    The points are those of every `step`th row and column. By default that leaves two or more to a voxel's edge.
+    """
     result = np.empty((len(solids), encoding.channels, *sides), np.float32)
     edges = solids[:, SIZE] / sides
     steps = turned(np.eye(3) * edges[:, None], solids[:, None, YAW])
     firsts = solids[:, CENTRE] - np.einsum("nai,a->ni", steps, (np.array(sides) - 1) / 2)
     margined = np.column_stack([solids[:, CENTRE], solids[:, SIZE] + 2 * REACH * edges, solids[:, YAW]])
     windows = cloud.windows(margined, edges.prod(axis=1) ** (1 / 3) / POINTS_PER_EDGE)
+    if step:
+        windows[:, :2], windows[:, 4] = windows[:, :2] // step * step, step
     # Takes a voxel's x, y, z and 1 to its column and row times its depth, and its depth.
     to_pixels = cloud.to_pixels @ np.concatenate([steps, firsts[:, None]], axis=1).transpose(0, 2, 1)
     to_voxels = np.linalg.inv(to_pixels[..., :3])

@@ -6,7 +6,7 @@ import numpy as np
 
 from rgbd_rcnn.depth.cloud import Cloud
 from rgbd_rcnn.depth.planes import find_planes, is_bare, room_yaw
-from rgbd_rcnn.depth.tsdf import tsdf
+from rgbd_rcnn.depth.tsdf import POINTS_PER_EDGE, tsdf
 from rgbd_rcnn.engine.sliding.model import Model3D
 from rgbd_rcnn.nets.sliding_fitting import CELL_VOXELS
 from rgbd_rcnn.ops.integral import integral_volume, window_counts
@@ -54,6 +54,13 @@ def survey(cloud: Cloud, rgb: np.ndarray | None, model: Model3D, margin_cells: i
     used = np.concatenate([kept[:, 1:] for kept in places.values()])
     used = used if len(used) else np.zeros((1, 3), np.int64)
     low, high = np.maximum(used.min(axis=0) - margin_cells, 0), np.minimum(used.max(axis=0) + margin_cells, model.cells)
-    part = np.array([[*origin + (low + high) / 2 * model.cell_size, *(high - low) * model.cell_size, 0]])
-    volume = tsdf(cloud, rgb, part, tuple((CELL_VOXELS * (high - low)).tolist()), model.encoding(settings))
+    # The whole volume decides how the points are thinned, so that a part of it has the same values.
+    step = int(cloud.windows(_part(model, 0 * low, model.cells), np.array([model.voxel_size / POINTS_PER_EDGE]))[0, 4])
+    sides = tuple((CELL_VOXELS * (high - low)).tolist())
+    volume = tsdf(cloud, rgb, _part(model, low, high), sides, model.encoding(settings), step)
     return Scene(volume, {level: kept - (0, *low) for level, kept in places.items()}, solids)
+
+
+def _part(model: Model3D, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """(1, 7): the solid between two corners of cells."""
+    return np.array([[*model.bounds[0] + (low + high) / 2 * model.cell_size, *(high - low) * model.cell_size, 0]])

@@ -20,6 +20,8 @@ class CuDNNConvolvingLayer : public Base {
   using Blobs = vector<Blob<Dtype>*>;
   static constexpr bool kTransposed = std::is_same_v<Base, DeconvolutionLayer<Dtype>>;
 
+  bool unrolls() const override { return Caffe::mode() == Caffe::CPU; }
+
   void Forward_gpu(const Blobs& bottom, const Blobs& top) override {
     Describe(*bottom[0], *top[0]);
     for (size_t i = 0; i < bottom.size(); ++i) {
