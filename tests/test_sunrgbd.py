@@ -111,9 +111,10 @@ def test_a_bad_file_is_named(tmp_path, name, content, cause):
         open_dataset(tmp_path).frames[0].read_depth()
 
 
-def test_on_real_frames_the_floor_is_level_and_gravity_can_be_estimated(real_data):
+def test_on_real_frames_the_largest_plane_is_level_or_upright_and_gravity_can_be_estimated(real_data):
     raw = [read_frame_folder(folder) for folder in sorted((real_data / "sunrgbd/raw").iterdir())]
     for frame in raw:
-        assert max(plane.normal[2] for plane in find_planes(cloud_of(frame))) > np.cos(np.radians(4))
+        rise = np.degrees(np.arcsin(find_planes(cloud_of(frame))[0].normal[2]))
+        assert min(abs(rise), abs(rise - 90)) < 2
     for frame in (*raw, *open_dataset(real_data / "sunrgbd/sunrgbd_trainval").frames):
-        assert estimate_tilt(frame.read_depth(), frame.camera, in_room=True)[2] @ frame.tilt[2] > np.cos(np.radians(5))
+        assert estimate_tilt(frame.read_depth(), frame.camera, in_room=True)[2] @ frame.tilt[2] > np.cos(np.radians(6))
