@@ -87,7 +87,11 @@ def test_each_script_runs_to_its_end(tless, home, command, in_this_process, numb
     for label, folder in numbers["models"].items():
         record = Run(Path(folder)).read_record()
         assert f"init{record['init']}_{record['channels']}" == (label if number != "6.3" else "init2_rgb")
-        assert ("train_primesense" in record["imdb"]) == (number in ("6.1", "6.2"))
+        assert (
+            ("train_primesense" in record["imdb"])
+            == ("train_primesense" in numbers["data"][0])
+            == (number in ("6.1", "6.2"))
+        )
     curves = {"6.1": 7, "6.2": 10, "6.3": 9, "7.1": 6, "7.4": 8}
     assert len(numbers.get("mAP", ())) == curves.get(number, 0)
 
@@ -118,7 +122,19 @@ def test_a_users_model_is_studied_on_their_frames(trained, command):
 def test_without_masks_or_meshes_only_right_angles_are_tested(trained, scenes, command):
     shutil.copytree(scenes / "test", "copy/test")
     numbers = numbers_of(command("figure", "6.2", "copy", "--net", trained[0], *SMALL))
-    assert list(numbers["mAP"]) == ["0°", "90°", "-90°", "180°"]
+    assert list(numbers["mAP"]) == ["0°", "90°", "-90°", "180°"] and numbers["frames_trained_on"] == [0]
+    shutil.copytree(scenes / "models", "copy/models")
+    assert "45°" in numbers_of(command("figure", "6.2", "copy", "--net", trained[0], *SMALL))["mAP"]
+
+
+def test_a_figure_of_other_frames_or_settings_is_never_reused(trained, scenes, command):
+    for name, numbers in {"a": "0", "b": "12", "c": "01", "d": "2"}.items():
+        Path(f"{name}.txt").write_text("".join(f"test/000000/00000{number}\n" for number in numbers))
+    cases = [("a.txt+b.txt",), ("c.txt+d.txt",), ("c.txt+d.txt", "TEST.NMS", "0.3")]
+    printed = [
+        command("figure", "6.3", f"{scenes}:{lists}", "--net", trained[0], *SMALL, *more) for lists, *more in cases
+    ]
+    assert len(set(printed)) == 3 and "your model / c" in numbers_of(printed[1])["mAP"]
 
 
 def test_wrong_input_is_refused(trained, scenes, refusal):
@@ -178,6 +194,10 @@ def test_a_background_keeps_its_frames_in_their_halves(tless):
 def test_joined_data_sets_are_halved_one_by_one(scenes, tmp_path):
     write_voc(tmp_path / "voc")
     shutil.copytree("voc", "other")
+    with pytest.raises(InputError, match="frames of one name"):
+        Halves.open("voc+other")
+    for path in Path("other").glob("*/?.*"):
+        path.rename(path.with_stem(f"other_{path.stem}"))
     halves = Halves.open("voc+other")
     for dataset in (halves.training, halves.testing):
         assert {frame.colour_path.parents[1].name for frame in dataset.frames} == {"other", "voc"}

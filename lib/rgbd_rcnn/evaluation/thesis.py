@@ -29,8 +29,16 @@ THESIS = Protocol(
 )
 
 
-def score(frames: Sequence[Frame], detections: Mapping[FrameId, Detections], protocol: Protocol = THESIS) -> Scores:
-    """Detections on other frames do not count. A frame that is not in `detections` has none."""
+def score(
+    frames: Sequence[Frame],
+    detections: Mapping[FrameId, Detections],
+    protocol: Protocol = THESIS,
+    confident: float = CONFIDENT,
+) -> Scores:
+    """Detections on other frames do not count. A frame that is not in `detections` has none.
+
+    The confusion matrix counts those that score `confident` or more.
+    """
     require_objects(frames)
     labels = tuple(sorted({label for frame in frames for label in frame.labels}))
     extra = {label for frame in frames if frame.id in detections for label in detections[frame.id].labels}
@@ -47,9 +55,9 @@ def score(frames: Sequence[Frame], detections: Mapping[FrameId, Detections], pro
         outcomes = match(overlap * (found_classes[:, None] == true_classes), frame.ignored, protocol.threshold)
         rows.append((found_classes, found.scores, outcomes))
         np.add.at(object_counts, true_classes[~frame.ignored], 1)
-        confident = (found.scores >= CONFIDENT) & (outcomes != IGNORED)
+        counted = (found.scores >= confident) & (outcomes != IGNORED)
         truths = _true_rows(overlap * ~frame.ignored, true_classes, found_classes, outcomes, protocol.threshold)
-        np.add.at(confusion, (truths[confident], found_classes[confident]), 1)
+        np.add.at(confusion, (truths[counted], found_classes[counted]), 1)
 
     classes, scores, outcomes = map(np.concatenate, zip(*rows, strict=True))
     order = best_first(scores)

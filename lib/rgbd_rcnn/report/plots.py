@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from rgbd_rcnn.evaluation.scores import Scores
 
 PANEL_INCHES = (4.4, 3.5)
+CURVES_INCHES, LETTER_INCHES = 5.2, 0.07
 _RECALLS = np.linspace(0.001, 1, 500)
 _STYLE = {
     "text.parse_math": False,
@@ -30,7 +31,7 @@ def plotting(packed: io.BytesIO) -> Iterator[Figure]:
     with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
         figure = Figure()
         yield figure
-        figure.savefig(packed, format="png", dpi=100, metadata={"Software": None})
+        figure.savefig(packed, format="png", dpi=100, bbox_inches="tight", metadata={"Software": None})
 
 
 def panels(figure: Figure, columns: int = 1, rows: int = 1, inches: tuple[float, float] = PANEL_INCHES) -> list[Axes]:
@@ -51,5 +52,6 @@ def plot_precision(axes: Axes, scores: Mapping[str, Scores], styles: Sequence[st
         style = styles[number] if styles else f"C{number}"
         axes.plot(_RECALLS, each.mean_precision(_RECALLS), style, label=f"{label}: {means[label]:.3f}")
     axes.set(xlim=(0, 1), ylim=(0, 1.02), xlabel="recall", ylabel="precision, mean of the classes")
+    axes.figure.set_figwidth(CURVES_INCHES + LETTER_INCHES * max(map(len, scores)))  # type: ignore[union-attr]
     axes.legend(title="mAP", loc="upper left", bbox_to_anchor=(1, 1), alignment="left")
     return means

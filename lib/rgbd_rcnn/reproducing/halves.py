@@ -58,6 +58,8 @@ class Halves:
             raise InputError(f"{testing.source}: has no labelled object to test on")
         if not {frame.colour_path for frame in training.frames}.isdisjoint(f.colour_path for f in testing.frames):
             raise InputError(f"{source}: its parts share frames, which would be both trained and tested on")
+        if len({frame.id for frame in testing.frames}) < len(testing.frames):
+            raise InputError(f"{source}: its parts have frames of one name, which results could not tell apart")
         return cls(source, training, testing)
 
     @property

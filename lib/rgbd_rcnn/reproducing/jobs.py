@@ -14,6 +14,8 @@ class Jobs(Protocol):
     """A job is known by its log file."""
 
     poll_seconds: float
+    silence: str
+    """What to say of a job that has failed without a word."""
 
     def has_room(self) -> bool: ...
 
@@ -41,7 +43,7 @@ def log_signal(process: subprocess.Popen[bytes], log_file: Path) -> None:
 class LocalJobs:
     """Uses every card, unless a device is named."""
 
-    poll_seconds = 0.1
+    poll_seconds, silence = 0.1, "its job ended without a message"
 
     def __init__(self, gpu: int | None, cpu: bool) -> None:
         self._free: list[tuple[str, ...]] = [("--cpu",)]

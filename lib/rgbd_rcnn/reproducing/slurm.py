@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -16,14 +17,14 @@ from rgbd_rcnn.reproducing.jobs import log_signal, start_logged
 
 log = logging.getLogger(__name__)
 
-USUAL_MINUTES = 600
+USUAL_MINUTES, FEWEST_MINUTES = 600, 3
 MOST_TIME_LIMITS = 20
 WITH_GPU = {"gpus-per-node": "1", "cpus-per-task": "4"}
 WITHOUT_GPU = {"cpus-per-task": "2"}
 
 
 class _Task:
-    """What a node runs. Before the time limit, and on pre-emption, it saves its run and joins the queue again."""
+    """What a node runs. On Slurm's warning before the time limit, it saves its run and joins the queue again."""
 
     def __init__(self, command: Sequence[str], log_file: Path) -> None:
         self._command, self._log_file = command, log_file
@@ -58,6 +59,9 @@ class SlurmJobs:
         chosen = usual | dict(options)
         with blaming("--slurm time must be in minutes", ValueError):
             minutes = int(chosen.pop("time", USUAL_MINUTES))
+        if minutes < FEWEST_MINUTES:
+            raise InputError(f"--slurm time must be at least {FEWEST_MINUTES} minutes, for a job to save its run")
+        self.silence = f"its job ended without a message; see Slurm's files in {folder}"
         self._executor = submitit.SlurmExecutor(folder, max_num_timeout=MOST_TIME_LIMITS)
         self._executor.update_parameters(time=minutes, additional_parameters=chosen)
         self._device = ["--cpu"] if cpu else ["--gpu", "0"]
@@ -85,6 +89,10 @@ class SlurmJobs:
     def stop(self) -> None:
         for name in self._running:
             subprocess.run(["scancel", "--me", f"--name={name}"])
+        # A sweep that started now would take the dying jobs over, and report them as failed.
+        while self._running:
+            time.sleep(1)
+            self.ended()
 
 
 def _queued() -> list[str]:

@@ -14,6 +14,8 @@ from rgbd_rcnn.reproducing.jobs import Jobs
 
 log = logging.getLogger(__name__)
 
+_NEW_JOB = "----\n"
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -49,7 +51,7 @@ def sweep(experiments: Sequence[Experiment], home: Path, jobs: Jobs) -> list[Out
                 folder = running.pop(log_file)
                 scores[folder] = by_folder[folder].finished_score(folder)
                 if scores[folder] is None:
-                    failures[folder] = _last_words(log_file)
+                    failures[folder] = _last_words(log_file) or jobs.silence
                 log.info("%s: %s", folder.name, failures.get(folder) or f"mAP {scores[folder]:.4f}")
     finally:
         jobs.stop()
@@ -70,10 +72,11 @@ def _start(experiment: Experiment, folder: Path, jobs: Jobs) -> Path:
     log.info("Starting a run. Its messages go to %s", log_file)
     with blaming(log_file):
         folder.parent.mkdir(parents=True, exist_ok=True)
-        log_file.open("a").close()
+        with log_file.open("a") as file:
+            file.write(_NEW_JOB)
     jobs.start([*command, *words], log_file)
     return log_file
 
 
 def _last_words(log_file: Path) -> str:
-    return log_file.read_text(errors="replace").strip().rpartition("\n")[2] or "its job ended without a message"
+    return log_file.read_text(errors="replace").rpartition(_NEW_JOB)[2].strip().rpartition("\n")[2]

@@ -1,5 +1,7 @@
 """Figure 6.3: models that have seen one kind of background, on each kind."""
 
+from pathlib import Path
+
 from matplotlib.figure import Figure
 
 from rgbd_rcnn.datasets.known import TLESS_BLACK_SCENES, TLESS_COLOUR_SCENES
@@ -18,7 +20,7 @@ def subsets(material: Material) -> dict[str, str]:
     """Each kind of background by name, as `DATA`, and last "all"."""
     parts = spelt_out(material.source)
     if len(parts) > 1:
-        names = [material.testing(part).name.replace("_half2", "") for part in parts]
+        names = [Path(part.rstrip(":")).name.rpartition(":")[2].removesuffix(".txt") for part in parts]
         kinds = dict(zip(names if len({*names, "all"}) > len(names) else parts, parts, strict=True))
     elif parts[0].endswith(("test_primesense", "test_kinect", "test_canon")):
         scenes = {"black": TLESS_BLACK_SCENES, "colour": TLESS_COLOUR_SCENES}

@@ -72,4 +72,4 @@ def confusion(figure: Figure, material: Material, models: Models) -> Numbers:
 
 def _stored_scores(material: Material, folder: Path) -> Scores:
     dataset = material.testing()
-    return score(dataset.frames, read_results(folder / "detections.json", dataset))
+    return score(dataset.frames, read_results(folder / "detections.json", dataset), confident=0)

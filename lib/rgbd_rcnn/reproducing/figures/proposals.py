@@ -13,7 +13,7 @@ from rgbd_rcnn.datasets.frame import Frame
 from rgbd_rcnn.engine.proposing import propose_all
 from rgbd_rcnn.engine.testing import detect_all
 from rgbd_rcnn.evaluation.recall import Proposals
-from rgbd_rcnn.evaluation.thesis import CONFIDENT, MATCH_OVERLAP, true_positives
+from rgbd_rcnn.evaluation.thesis import CONFIDENT, MATCH_OVERLAP, THESIS, true_positives
 from rgbd_rcnn.layers.device import choose_device
 from rgbd_rcnn.ops.boxes import areas, overlaps
 from rgbd_rcnn.report.plots import panels, show_picture
@@ -71,6 +71,7 @@ def distributions(figure: Figure, material: Material, models: Models) -> Numbers
     maps, numbers = _maps(material, *models.values())
     for axes, (title, counts) in zip(panels(figure, 2, 2, (4.4, 3)), maps.items(), strict=True):
         show_picture(axes, counts, title)
+        axes.images[0].set_clim(0, max(counts.max(), 1))
         figure.colorbar(axes.images[0], label="boxes on the pixel")
     return numbers
 
@@ -107,7 +108,7 @@ def _maps(material: Material, model: Path) -> tuple[dict[str, np.ndarray], Numbe
     frames, found = dataset.frames, detect_all(detector, dataset)[0]
     kinds = {
         "proposals": _shares(frames, [proposals[frame.name][:, :4] for frame in frames]),
-        "detections that score 0.5": _shares(frames, [found[frame.id].above(CONFIDENT).boxes for frame in frames]),
+        "detections": _shares(frames, [THESIS.shortlist(found[frame.id]).boxes for frame in frames]),
         "true positives": _shares(frames, [true_positives(frame, found[frame.id]).boxes for frame in frames]),
         "ground truth": _shares(frames, [frame.objects[0] for frame in frames]),
     }
