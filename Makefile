@@ -1,6 +1,6 @@
-# make [CUDA=1|0] [ARCHS="86 90"] [PYTHON=python3.12]: see docs/installing.md.
+# make [CUDA=1|0] [ARCHS="86 90"] [PYTHON=/path/to/python]: see docs/installing.md.
 
-PYTHON ?= python3
+PYTHON ?= python$(file <.python-version)
 VENV ?= .venv
 DIST ?= dist
 BIN := $(VENV)/bin
@@ -22,7 +22,7 @@ all: $(STAMP)
 
 $(STAMP): pyproject.toml $(BUILD_FILES)
 	@lib/caffe-build/system-packages.sh
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed: set PYTHON.")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 14))' || { echo "Python 3.14 is needed: install it, or set PYTHON." >&2; exit 1; }
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(CHOICE) $(FLAVOUR_SCRIPT) build-requirements > $(VENV)/build-requirements.txt
 	$(PIP) install --quiet --requirement $(VENV)/build-requirements.txt

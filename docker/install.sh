@@ -3,6 +3,7 @@
 # mounted folders belong to whoever ran the container.
 set -eu
 lib/caffe-build/system-packages.sh
+ldconfig
 PIP_NO_CACHE_DIR=1 make
 apt-get clean
 rm -rf /var/lib/apt/lists/* output

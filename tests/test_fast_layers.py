@@ -83,7 +83,7 @@ def assert_same_values(layers, shapes):
                 found = net.forward()["out"]
                 net.backward(out=rng.normal(size=found.shape))
             results.append([found, net.blobs["in"].diff, *(blob.diff for own in net.params.values() for blob in own)])
-        assert max(map(difference, results[1], results[0])) < 1e-5
+        assert max(map(difference, results[1], results[0], strict=True)) < 1e-5
 
 
 @pytest.mark.parametrize("name", CHAINS)
@@ -131,4 +131,4 @@ def test_a_whole_step_gives_the_stock_losses_and_updates(scenes, name):
         results.append([losses, *(blob.diff.copy() for blobs in solver.net.params.values() for blob in blobs)])
     assert difference(results[1][0], results[0][0]) < 1e-5
     # Rounding may open or shut a ReLU whose input is nearly 0.
-    assert max(map(difference, results[1], results[0])) < 1e-2
+    assert max(map(difference, results[1], results[0], strict=True)) < 1e-2

@@ -51,7 +51,7 @@ class Launcher:
                     print(file=process.stdin, flush=True)
                     own_times.append(self._answer(process, side))
             peaks = [peak_megabytes(process.pid) for process in processes]
-        return list(map(Figure, [side.name for side in sides], runtimes, times, peaks))
+        return list(map(Figure, [side.name for side in sides], runtimes, times, peaks, strict=True))
 
     def ask(self, command: str, side: Side) -> Any:
         with self._worker(command, side) as process:

@@ -21,7 +21,7 @@ OLDEST_DRIVER = 580
 CUDA_LIBRARIES = ["cuda-toolkit[cublas,cudart,curand]==13.0.*", "nvidia-cudnn-cu13>=9.13,<10"]
 CUDA_TO_BUILD = [*CUDA_LIBRARIES, "cuda-toolkit[cccl,crt,nvcc,nvvm]==13.0.*"]
 # numba-cuda uses a function that NumPy 2.5 removed.
-CUDA_TO_RUN = [*CUDA_LIBRARIES, "numba-cuda[cu13]>=0.22", "cuda-toolkit[nvjitlink]==13.0.*", "numpy<2.5"]
+CUDA_TO_RUN = [*CUDA_LIBRARIES, "numba-cuda[cu13]>=0.30", "cuda-toolkit[nvjitlink]==13.0.*", "numpy<2.5"]
 
 
 def usable_cards() -> list[str]:

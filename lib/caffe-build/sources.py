@@ -39,9 +39,8 @@ def apt_mirrors() -> list[str]:
 
 def unpack(archive: Path, folder: Path) -> Path:
     """The source's root: the distributions' archive has no top-level folder, and GitHub's has one."""
-    # GNU tar keeps every member inside the folder, which `tarfile` cannot in Debian 12's Python.
-    folder.mkdir()
-    subprocess.run(["tar", "--extract", "--no-same-owner", "--file", archive, "--directory", folder], check=True)
+    with tarfile.open(archive) as packed:
+        packed.extractall(folder, filter="data")
     entries = list(folder.iterdir())
     return entries[0] if len(entries) == 1 else folder
 
@@ -118,7 +117,7 @@ def boost_python(scratch: Path, version: str) -> Path:
             return next(scratch.glob(f"{package}-*/libs/python"))
     if git_checkout("https://github.com/boostorg/python.git", f"boost-{version}", scratch / "upstream"):
         return scratch / "upstream"
-    sys.exit("Found no Boost.Python for this interpreter, and could not fetch its source. Use the system's python3.")
+    sys.exit("Found no Boost.Python for this interpreter, and could not fetch its source.")
 
 
 def main(what: str, folder: str, boost_version: str = "") -> None:

@@ -3,25 +3,23 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import track
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def core_count() -> int:
     return len(os.sched_getaffinity(0))
 
 
-def tracked(items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
+def tracked[Item](items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
     console = Console(stderr=True)
     yield from track(items, description, total, console=console, transient=True, disable=not console.is_terminal)
 
 
-def map_in_threads(work: Callable[[Item], Result], items: Sequence[Item], description: str) -> list[Result]:
+def map_in_threads[Item, Result](
+    work: Callable[[Item], Result], items: Sequence[Item], description: str
+) -> list[Result]:
     """`work` on every item, on all cores. The first error, in the items' order, stops the rest."""
     with ThreadPoolExecutor(core_count()) as pool:
         try:

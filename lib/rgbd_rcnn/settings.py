@@ -208,7 +208,7 @@ class Settings(Config):
     test: Testing = Testing()
 
     @model_validator(mode="after")
-    def _depth_range_is_usable(self) -> "Settings":
+    def _depth_range_is_usable(self) -> Self:
         if isinstance(self.depth_range, tuple):
             near, far = self.depth_range
             if near == far:

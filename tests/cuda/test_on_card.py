@@ -69,7 +69,7 @@ def test_each_layer(name):
         # Twice, because the weights' gradients must add up.
         bottom_diffs = [gradient(net, top_diff) for _ in range(2)]
         results.append([*tops, *bottom_diffs, *(blob.diff.copy() for blob in net.params.get("tested", []))])
-    assert max(map(difference, results[1], results[0])) < 1e-4
+    assert max(map(difference, results[1], results[0], strict=True)) < 1e-4
 
 
 @in_float32
@@ -92,7 +92,7 @@ def test_a_whole_training_step(scenes, name):
         losses = Stepper(solver, map(samples.__getitem__, range(2)), 0).step()
         results.append((losses, [blob.diff.copy() for blobs in solver.net.params.values() for blob in blobs]))
     (cpu_losses, cpu_updates), (losses, updates) = results
-    worst = max(map(difference, updates, cpu_updates))
+    worst = max(map(difference, updates, cpu_updates, strict=True))
     print(
         f"{name}: losses differ by {difference(losses, cpu_losses):.1e}, and no layer's update by more than {worst:.1e}"
     )

@@ -13,6 +13,9 @@ file(GLOB_RECURSE boost_sources "${boost_python}/src/*.cpp")
 list(FILTER boost_sources EXCLUDE REGEX "/src/numpy/")
 add_library(boost_python STATIC ${boost_sources})
 target_compile_definitions(boost_python PUBLIC BOOST_PYTHON_STATIC_LIB PRIVATE BOOST_PYTHON_SOURCE)
+# Boost 1.74 calls two functions by names that Python 3.13 removed.
+target_compile_definitions(boost_python PUBLIC PyEval_CallFunction=PyObject_CallFunction
+                           PyEval_CallMethod=PyObject_CallMethod)
 target_compile_options(boost_python PRIVATE -w -O2)
 target_link_libraries(boost_python PRIVATE Python::Module Boost::headers)
 target_link_libraries(_caffe PRIVATE boost_python)

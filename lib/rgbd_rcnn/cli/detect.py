@@ -76,8 +76,8 @@ def run(args: Namespace) -> None:
 
 
 def _detect(
-    detector: "Detector | Detector3D", shot: "Shot", calibrations: "Calibrations", drawing: Path | None, args: Namespace
-) -> tuple["Detections", "Detections"]:
+    detector: Detector | Detector3D, shot: Shot, calibrations: Calibrations, drawing: Path | None, args: Namespace
+) -> tuple[Detections, Detections]:
     """All the detections, and those above the threshold."""
     from PIL import Image
 
@@ -114,7 +114,7 @@ def _detect(
     return found, shown
 
 
-def _print(shown: "Detections", prefix: str) -> None:
+def _print(shown: Detections, prefix: str) -> None:
     flat = "x {0:.0f} to {2:.0f}, y {1:.0f} to {3:.0f}"
     solid = "centre {:.3f} {:.3f} {:.3f} m, size {:.3f} {:.3f} {:.3f} m, yaw {:.2f}"
     for label, score, box in zip(shown.labels, shown.scores, shown.boxes, strict=True):

@@ -27,7 +27,7 @@ def add_arguments(parser: ArgumentParser, output_help: str, *, takes_model: bool
     group.add_argument("--imdb", "--channels", "--init", dest="fixed", help=SUPPRESS)
 
 
-def request(args: Namespace, data: str) -> "Request":
+def request(args: Namespace, data: str) -> Request:
     if args.fixed is not None:
         raise InputError("a row fixes --imdb, --channels and --init. For others, use train_net.py.")
     if args.rand:

@@ -53,14 +53,14 @@ def home(args: Namespace) -> Path:
     return args.output or USUAL_HOME
 
 
-def material(args: Namespace, source: str) -> "Material":
+def material(args: Namespace, source: str) -> Material:
     from rgbd_rcnn.reproducing.material import Material
 
     request = row_flags.request(args, source)
     return Material(source, args.net, request, home(args), args.gpu, args.cpu, getattr(args, "frames", 0))
 
 
-def jobs(args: Namespace) -> "Jobs":
+def jobs(args: Namespace) -> Jobs:
     from rgbd_rcnn.engine.runtimes.choosing import require_installed
     from rgbd_rcnn.reproducing.jobs import LocalJobs
 

@@ -43,7 +43,7 @@ def add_run_arguments(parser: ArgumentParser) -> Any:
     return length
 
 
-def shared_request(args: Namespace) -> "Request":
+def shared_request(args: Namespace) -> Request:
     from rgbd_rcnn.engine.plan import Request
 
     if args.resume and not args.output:

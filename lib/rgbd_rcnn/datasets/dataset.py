@@ -47,13 +47,13 @@ class Dataset:
     def stated_units(self) -> set[float | None]:
         return {frame.mm_per_unit for frame in self.frames}
 
-    def in_unit(self, mm_per_unit: float | None) -> "Dataset":
+    def in_unit(self, mm_per_unit: float | None) -> Dataset:
         """With another unit for the depth files, if one is given."""
         if mm_per_unit is None:
             return self
         return replace(self, frames=tuple(replace(frame, mm_per_unit=mm_per_unit) for frame in self.frames))
 
-    def thinned(self, most: int) -> "Dataset":
+    def thinned(self, most: int) -> Dataset:
         """With at most that many frames, evenly spaced."""
         kept = np.linspace(0, len(self.frames) - 1, min(most, len(self.frames)), dtype=int)
         return replace(self, frames=tuple(self.frames[index] for index in kept))

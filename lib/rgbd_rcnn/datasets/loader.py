@@ -9,7 +9,7 @@ from rgbd_rcnn.datasets.camera import Calibration, nearest_camera_file, read_cam
 from rgbd_rcnn.datasets.frame import Frame, FrameId
 from rgbd_rcnn.datasets.images import Size, picture_size
 from rgbd_rcnn.datasets.listing import Listings
-from rgbd_rcnn.datasets.objects import Object, Row, checked_objects
+from rgbd_rcnn.datasets.objects import Object, checked_objects
 from rgbd_rcnn.datasets.problems import Problems, once
 
 
@@ -24,7 +24,7 @@ class Loader:
         path = self._camera_file(colour.parent)
         return self._read_camera(path, size) if path else (None, None)
 
-    def frame(
+    def frame[Row](
         self,
         frame_id: FrameId,
         colour: Path,

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 from xml.etree.ElementTree import ParseError
 
 import numpy as np
@@ -17,8 +17,6 @@ MOST_BOXES = 5000
 MALFORMED = (LookupError, TypeError, ValueError, AttributeError, OverflowError, ParseError)
 """What reading a file of the wrong shape raises."""
 
-Row = TypeVar("Row")
-
 
 class Object(NamedTuple):
     """`edges` are x1, y1, x2, y2 in pixels, not yet clipped."""
@@ -28,7 +26,7 @@ class Object(NamedTuple):
     ignored: bool = False
 
 
-def checked_objects(
+def checked_objects[Row](
     source: object,
     read_rows: Callable[[Size], Mapping[str, Row]],
     parse: Callable[[Row, Size], Object | None],
@@ -61,7 +59,7 @@ def checked_objects(
     )
 
 
-def numbered(rows: Sequence[Row]) -> dict[str, Row]:
+def numbered[Row](rows: Sequence[Row]) -> dict[str, Row]:
     return {f"object {number}": row for number, row in enumerate(rows, 1)}
 
 

@@ -2,11 +2,8 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
 from rgbd_rcnn.errors import InputError
-
-Result = TypeVar("Result")
 
 
 class Problems:
@@ -35,7 +32,7 @@ class Problems:
             self.note(error)
 
 
-def once(read: Callable[..., Result]) -> Callable[..., Result]:
+def once[Result](read: Callable[..., Result]) -> Callable[..., Result]:
     """Like `functools.cache`, but a damaged file is not read again for each of its frames either."""
     results: dict[Hashable, Result] = {}
     failures: dict[Hashable, str] = {}

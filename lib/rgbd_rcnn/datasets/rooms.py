@@ -10,7 +10,7 @@ import numpy as np
 from rgbd_rcnn.datasets.camera import as_camera
 from rgbd_rcnn.datasets.frame import Frame
 from rgbd_rcnn.datasets.images import Size, check_depth_unit, picture_size, read_depth
-from rgbd_rcnn.datasets.objects import Object, Row, checked_objects
+from rgbd_rcnn.datasets.objects import Object, checked_objects
 from rgbd_rcnn.datasets.problems import Problems
 from rgbd_rcnn.depth.cloud import Cloud
 from rgbd_rcnn.errors import InputError, blaming
@@ -72,7 +72,7 @@ def unlabelled(
     return kind((None, name), colour, depth, None, camera, width, height, *no_boxes, tilt=tilt)
 
 
-def labelled(
+def labelled[Row](
     frame: Frame,
     source: Path,
     read_rows: Callable[[Size], Mapping[str, Row]],

@@ -52,7 +52,7 @@ def with_solids(dataset: Dataset, classes: Collection[Label] | None = None) -> D
 def enclosing_solid(points: np.ndarray) -> np.ndarray:
     """The upright box with the least footprint around (N, 3) points."""
     middle = points.mean(axis=0)
-    (x, y), footprint, degrees = cv2.minAreaRect(np.float32(1000 * (points - middle))[:, :2].copy())  # type: ignore[index]
+    (x, y), footprint, degrees = cv2.minAreaRect((1000 * (points - middle)[:, :2]).astype(np.float32))
     low, high = points[:, 2].min(), points[:, 2].max()
     centre = middle[0] + x / 1000, middle[1] + y / 1000, (low + high) / 2
     return np.array([*centre, *np.divide(footprint, 1000), high - low, np.radians(degrees)])

@@ -27,7 +27,7 @@ class View:
     zoom: float = 1.0
 
     @classmethod
-    def whole(cls, width: int, height: int, scale: float) -> "View":
+    def whole(cls, width: int, height: int, scale: float) -> View:
         return cls(scale, max(round(width * scale), 1), max(round(height * scale), 1))
 
 

@@ -41,7 +41,7 @@ class Detector:
         prototxt: str | PathLike[str] | None = None,
         config: str | PathLike[str] | None = None,
         overrides: Sequence[str] = (),
-    ) -> "Detector | Detector3D":
+    ) -> Detector | Detector3D:
         """Opens a run folder, a caffemodel from one, or an `.onnx` file. A run of `train_dss.py` gives a `Detector3D`.
 
         A caffemodel that has left its run folder, or is from py-faster-rcnn, needs `prototxt`. A GPU is used if there
@@ -69,7 +69,7 @@ class Detector:
         prototxt: Path | None = None,
         config: Path | None = None,
         overrides: Sequence[str] = (),
-    ) -> "Detector":
+    ) -> Detector:
         """Refuses a 3D model."""
         # Each branch imports what the other can do without.
         if path.suffix.lower() == ".onnx" and not path.is_dir():

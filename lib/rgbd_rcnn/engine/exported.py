@@ -25,7 +25,7 @@ class Exported:
     graph: onnx.ModelProto
 
     @classmethod
-    def open(cls, path: Path, config: Path | None = None, overrides: Sequence[str] = ()) -> "Exported":
+    def open(cls, path: Path, config: Path | None = None, overrides: Sequence[str] = ()) -> Exported:
         with blaming(path):
             content = path.read_bytes()
         with blaming(f"{path} is damaged, or was not made by export_net.py", DecodeError, KeyError, ValueError):

@@ -52,7 +52,7 @@ class Model:
         test = self.settings.test
         return DetectionRules(test.score_thresh, test.nms, test.nms_across_classes, test.max_detections)
 
-    def for_testing(self, config: Path | None, overrides: Sequence[str]) -> "Model":
+    def for_testing(self, config: Path | None, overrides: Sequence[str]) -> Model:
         """With changed settings. They cannot ask for fitting or other anchors: the trained model's values stay."""
         fitted = self.settings
         changed = fitted.changed({"DEPTH_SCALE": None}).overridden(config and shipped.locate(config), overrides)
@@ -96,7 +96,7 @@ class Model:
         return {"classes": list(self.classes), "channels": "+".join(self.channels), "settings": self.settings.as_json()}
 
     @classmethod
-    def from_json(cls, stored: Any, source: object) -> "Model":
+    def from_json(cls, stored: Any, source: object) -> Model:
         with blaming(source, KeyError, TypeError, AttributeError):
             if stored.get("kind") == KIND_3D:
                 raise InputError(f"{source}: is a model of 3D boxes, for train_dss.py, test_dss.py and demo.py")

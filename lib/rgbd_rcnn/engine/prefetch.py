@@ -61,7 +61,7 @@ def _receive(samples: Source, pipes: list[Connection], slots: list[Any], first: 
             shape, small_blobs, source = answer
             yield Sample((_image_in(slots, number, shape), *small_blobs), source)
             pipe.send(number + len(slots))
-    except (EOFError, ConnectionError):
+    except EOFError, ConnectionError:
         raise InputError("a process that loads frames has died; the machine may be out of memory") from None
 
 

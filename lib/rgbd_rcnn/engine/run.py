@@ -47,17 +47,17 @@ class Run:
     def snapshot(self, iteration: int) -> Path:
         return self.folder / "snapshots" / f"iter_{iteration}.caffemodel"
 
-    def stage(self, name: str) -> "Run":
+    def stage(self, name: str) -> Run:
         return Run(self.folder / "stages" / name)
 
     @classmethod
-    def holding(cls, weights: Path) -> "Run | None":
+    def holding(cls, weights: Path) -> Run | None:
         """The run whose model or snapshot this file is."""
         run = cls(weights.parent.parent if weights.parent.name == "snapshots" else weights.parent)
         return run if run.record.exists() else None
 
     @classmethod
-    def unused(cls, wanted: Path) -> "Run":
+    def unused(cls, wanted: Path) -> Run:
         """`wanted`, or the first of `wanted_2`, `wanted_3`, ... that does not exist."""
         folders = (wanted.with_name(f"{wanted.name}_{number}") if number > 1 else wanted for number in count(1))
         return cls(next(folder for folder in folders if not folder.exists()))

@@ -80,7 +80,7 @@ def assess(detector: Detector, dataset: Dataset, output: Path) -> tuple[Scores, 
     return scores, metrics
 
 
-def announce(detector: "Detector | Detector3D", dataset: Dataset, output: Path) -> tuple[int | None, str]:
+def announce(detector: Detector | Detector3D, dataset: Dataset, output: Path) -> tuple[int | None, str]:
     """Makes the folder, and says what is tested. Returns how many frames were trained on, also as text."""
     with blaming(output):
         output.mkdir(parents=True, exist_ok=True)

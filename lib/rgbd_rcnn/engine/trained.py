@@ -40,7 +40,7 @@ class Trained:
         config: Path | None = None,
         overrides: Sequence[str] = (),
         proposals_only: bool = False,
-    ) -> "Trained":
+    ) -> Trained:
         """With `proposals_only`, the net ends at its proposal layer, and the weights need have no classifier."""
         if released := released_model(path):
             path, prototxt = released[0], prototxt or released[1]
@@ -77,7 +77,7 @@ class Trained:
     def first_filters(self) -> np.ndarray:
         return np.array(self.weights.weights[first_convolution(self.net).name][0])
 
-    def as_onnx(self) -> "onnx.ModelProto":
+    def as_onnx(self) -> onnx.ModelProto:
         """Raises `UnsupportedLayerError` if only Caffe can run this net."""
         from rgbd_rcnn.nets.exporting import as_onnx  # ONNX is an extra.
 

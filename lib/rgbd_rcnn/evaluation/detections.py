@@ -25,9 +25,9 @@ class Detections:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def take(self, indices: np.ndarray) -> "Detections":
+    def take(self, indices: np.ndarray) -> Detections:
         labels = [self.labels[index] for index in indices]
         return replace(self, boxes=self.boxes[indices], scores=self.scores[indices], labels=labels)
 
-    def above(self, score: float) -> "Detections":
+    def above(self, score: float) -> Detections:
         return self.take(np.flatnonzero(self.scores >= score))

@@ -35,7 +35,7 @@ class Curve:
     object_count: int
 
     @classmethod
-    def from_hits(cls, hits: np.ndarray, object_count: int) -> "Curve":
+    def from_hits(cls, hits: np.ndarray, object_count: int) -> Curve:
         """`hits` says for each detection, best score first, whether it is a true positive."""
         found = np.cumsum(hits)
         return cls(found / np.arange(1, len(hits) + 1), found / object_count, object_count)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import fields
 from functools import cached_property, lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import yaml
@@ -13,7 +13,6 @@ from rgbd_rcnn.ops import anchors
 
 Blob = Any
 Blobs = Sequence[Blob]
-Rules = TypeVar("Rules")
 
 ANCHOR_OPTIONS = ("feat_stride", "scales", "ratios")
 
@@ -40,7 +39,7 @@ class Layer(caffe.Layer):
     def options(self) -> dict[str, Any]:
         return yaml.safe_load(self.param_str) or {}
 
-    def rules(self, kind: type[Rules]) -> Rules:
+    def rules[Rules](self, kind: type[Rules]) -> Rules:
         """The dataclass `kind`, with the fields that `param_str` sets."""
         return kind(**{name: value for name, value in self.options.items() if name in field_names(kind)})
 

@@ -38,7 +38,7 @@ class Drawing:
     experiments: dict[str, Experiment] = field(default_factory=dict)
 
     @classmethod
-    def plan(cls, number: str, material: Material) -> "Drawing":
+    def plan(cls, number: str, material: Material) -> Drawing:
         if not (model := material.own_model):
             sources, rows = STUDIES[number].sources(material).items(), STUDIES[number].rows
             runs = {name or row: material.experiment(row, source) for name, source in sources for row in rows}

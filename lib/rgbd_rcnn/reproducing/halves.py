@@ -46,7 +46,7 @@ class Halves:
     testing: Dataset
 
     @classmethod
-    def open(cls, source: str) -> "Halves":
+    def open(cls, source: str) -> Halves:
         """`source` is any `DATA` without a half. Joined data sets are halved one by one."""
         parts = spelt_out(source)
         if taken := next(

@@ -29,7 +29,7 @@ def as_markdown(outcomes: Sequence[Outcome]) -> str:
     widths = [max(map(len, column)) for column in columns]
     header, *body = zip(*columns, strict=True)
     grid = [header, tuple("-" * width for width in widths), *body]
-    lines = [f"| {' | '.join(map(str.ljust, line, widths))} |" for line in grid]
+    lines = [f"| {' | '.join(map(str.ljust, line, widths, strict=True))} |" for line in grid]
     failures = [f"- Failed: {outcome.folder}: {outcome.failure}" for outcome in outcomes if outcome.failure]
     return "\n\n".join("\n".join(part) for part in ([caption(outcomes)], lines, failures) if part) + "\n"
 

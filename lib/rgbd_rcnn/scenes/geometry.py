@@ -37,8 +37,8 @@ class Pose:
     def apply(self, points_mm: np.ndarray) -> np.ndarray:
         return self.rotate(points_mm) + self.translation_mm.astype(points_mm.dtype)
 
-    def inverse(self) -> "Pose":
+    def inverse(self) -> Pose:
         return Pose(self.rotation.T, -self.rotation.T @ self.translation_mm)
 
-    def then(self, other: "Pose") -> "Pose":
+    def then(self, other: Pose) -> Pose:
         return Pose(other.rotation @ self.rotation, other.apply(self.translation_mm))

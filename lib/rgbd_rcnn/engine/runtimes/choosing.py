@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 QUICKEST_FIRST = ("openvino", "onnxruntime")
 
 
-def for_trained(trained: "Trained", gpu: int | None, cpu: bool) -> Runtime:
+def for_trained(trained: Trained, gpu: int | None, cpu: bool) -> Runtime:
     from rgbd_rcnn.engine.runtimes.in_caffe import CaffeRuntime
     from rgbd_rcnn.layers.device import choose_device
 
@@ -37,7 +37,7 @@ def for_trained(trained: "Trained", gpu: int | None, cpu: bool) -> Runtime:
     return CaffeRuntime(trained, device)
 
 
-def for_graph(graph: "onnx.ModelProto", settings: Testing) -> Runtime:
+def for_graph(graph: onnx.ModelProto, settings: Testing) -> Runtime:
     if settings.runtime == "caffe":
         raise InputError("TEST.RUNTIME is caffe, which cannot run an exported model")
     wanted = QUICKEST_FIRST if settings.runtime == "auto" else (settings.runtime,)

@@ -83,7 +83,7 @@ class Model3D:
             require_same_unit(self.settings.depth_scale, stated, source)
         return self.settings.depth_scale
 
-    def for_testing(self, config: Path | None, overrides: Sequence[str]) -> "Model3D":
+    def for_testing(self, config: Path | None, overrides: Sequence[str]) -> Model3D:
         """With changed settings. Those that the weights depend on are refused."""
         given = self.settings.changed({"DEPTH_SCALE": None}).overridden(config and shipped.locate(config), overrides)
         settings = given.changed({"DEPTH_SCALE": given.depth_scale or self.settings.depth_scale})
@@ -109,7 +109,7 @@ class Model3D:
         }
 
     @classmethod
-    def from_json(cls, stored: Any, source: object) -> "Model3D":
+    def from_json(cls, stored: Any, source: object) -> Model3D:
         with blaming(source, KeyError, TypeError, AttributeError, ValueError):
             if stored.get("kind") != KIND_3D:
                 raise InputError(f"{source}: is not from train_dss.py")

@@ -42,7 +42,7 @@ class Regions:
         write_atomically(path, packed.getvalue())
 
     @classmethod
-    def read(cls, path: Path) -> "Regions":
+    def read(cls, path: Path) -> Regions:
         with blaming(f"{path} is damaged", ValueError, KeyError, EOFError, zipfile.BadZipFile), np.load(path) as stored:
             return cls(*(stored[field.name] for field in fields(cls)))
 
@@ -61,7 +61,7 @@ class Pool:
         return Regions.read(self.folder / f"{number}.npz")
 
     @classmethod
-    def read(cls, folder: Path) -> "Pool":
+    def read(cls, folder: Path) -> Pool:
         with blaming(folder / SUMMARY, KeyError, TypeError, ValueError):
             stored = read_json(folder / SUMMARY)
             return cls(folder, stored["numbers"], stored["seconds"], *map(np.array, stored["statistics"]))

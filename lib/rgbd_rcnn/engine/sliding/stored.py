@@ -34,7 +34,7 @@ class Stored:
         write_caffemodel(self.run.weights, whole, self.weights.weights, self.model.as_json() | {"nets": digests})
 
     @classmethod
-    def open(cls, run: Run, config: Path | None, overrides: Sequence[str]) -> "Stored":
+    def open(cls, run: Run, config: Path | None, overrides: Sequence[str]) -> Stored:
         weights, nets = read_caffemodel(run.finished_weights()), {}
         model = Model3D.from_json(weights.notes, weights.source).for_testing(config, overrides)
         with blaming(weights.source, KeyError, AttributeError):

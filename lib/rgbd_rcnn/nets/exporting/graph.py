@@ -16,13 +16,13 @@ class Graph:
     nodes: list[NodeProto] = field(default_factory=list)
     constants: list[TensorProto] = field(default_factory=list)
 
-    def value(self, name: str) -> "Value":
+    def value(self, name: str) -> Value:
         return Value(self, name)
 
-    def __call__(self, kind: str, *operands: Operand, **attributes: Any) -> "Value":
+    def __call__(self, kind: str, *operands: Operand, **attributes: Any) -> Value:
         return self.several(1, kind, *operands, **attributes)[0]
 
-    def several(self, count: int, kind: str, *operands: Operand, **attributes: Any) -> list["Value"]:
+    def several(self, count: int, kind: str, *operands: Operand, **attributes: Any) -> list[Value]:
         inputs = [self._name(operand) for operand in operands]
         names = [f"{kind}_{len(self.nodes)}_{index}" for index in range(count)]
         self.nodes.append(helper.make_node(kind, inputs, names, **attributes))
@@ -42,33 +42,33 @@ class Value:
     graph: Graph
     name: str
 
-    def then(self, kind: str, *operands: Operand, **attributes: Any) -> "Value":
+    def then(self, kind: str, *operands: Operand, **attributes: Any) -> Value:
         return self.graph(kind, self, *operands, **attributes)
 
-    def __add__(self, other: Operand) -> "Value":
+    def __add__(self, other: Operand) -> Value:
         return self.then("Add", other)
 
-    def __sub__(self, other: Operand) -> "Value":
+    def __sub__(self, other: Operand) -> Value:
         return self.then("Sub", other)
 
-    def __mul__(self, other: Operand) -> "Value":
+    def __mul__(self, other: Operand) -> Value:
         return self.then("Mul", other)
 
-    def __truediv__(self, other: Operand) -> "Value":
+    def __truediv__(self, other: Operand) -> Value:
         return self.then("Div", other)
 
-    def cut(self, axis: int, start: int, end: Operand = END) -> "Value":
+    def cut(self, axis: int, start: int, end: Operand = END) -> Value:
         return self.then("Slice", [start], end if isinstance(end, Value) else [end], [axis])
 
-    def take(self, indices: Operand, axis: int = 0) -> "Value":
+    def take(self, indices: Operand, axis: int = 0) -> Value:
         return self.then("Gather", indices, axis=axis)
 
-    def reshape(self, *shape: int) -> "Value":
+    def reshape(self, *shape: int) -> Value:
         return self.then("Reshape", shape)
 
-    def length(self, axis: int) -> "Value":
+    def length(self, axis: int) -> Value:
         """Of shape (1,)."""
         return self.then("Shape").cut(0, axis, axis + 1)
 
-    def as_float(self) -> "Value":
+    def as_float(self) -> Value:
         return self.then("Cast", to=TensorProto.FLOAT)
