@@ -146,6 +146,8 @@ def test_the_papers_solver_and_config_give_its_nets(tmp_path):
     plan = plan_new(replace(request, overrides=["RECOGNITION.IMAGE", "None"]))
     assert plan.model.cells.tolist() == [52, 52, 25] and [len(each) for each in plan.model.anchors.values()] == [4, 15]
     assert margin_cells(plan.detection_net("proposal")) == 5  # A receptive field of one metre.
+    rectifiers = [layer for layer in plan.solvers["proposal"].train_net_param.layer if layer.type == "ReLU"]
+    assert {layer.relu_param.engine for layer in rectifiers} == {rectifiers[0].relu_param.CAFFE}
     weights = {}
     for stage in plan.solvers:
         weights |= {name: tuple(blobs[0].shape) for name, blobs in open_net(plan.detection_net(stage)).params.items()}
@@ -195,6 +197,7 @@ def test_wrong_input_is_refused_by_name(run, scenes, trained, refusal, tmp_path)
     shutil.copytree(scenes, "copy")
     Path("copy/test/000000/depth/000001.png").unlink()
     assert "000001.png: has no depth file" in refusal("test-dss", "--net", run, "--imdb", "copy:test")
+    assert "check the depth's unit" in refusal("train-dss", "--imdb", scenes, "--set", "DEPTH_SCALE", 1)
     assert "the limit is" in refusal("train-dss", "--imdb", scenes, "--set", "VOXEL_SIZE", "0.0001")
     assert "--set CLASSES None" in refusal("train-dss", "--imdb", scenes, "--cfg", CONFIGS / "dss_paper.yml")
     assert "did you mean PROPOSAL.TOP_N" in refusal("train-dss", "--imdb", scenes, "--set", "PROPOSAL.TOPN", "1")
@@ -213,5 +216,5 @@ def test_wrong_input_is_refused_by_name(run, scenes, trained, refusal, tmp_path)
     frame, detector = open_dataset(f"{scenes}:test").frames[0], Detector.load(run)
     with pytest.raises(InputError, match="needs the intrinsics"):
         detector.detect(frame.read_colour(), frame.read_depth())
-    with pytest.raises(InputError, match="check the depth's unit"):
+    with pytest.raises(InputError, match="check the unit"):
         detector.detect(frame.read_colour(), 10 * frame.read_depth(), frame.camera)

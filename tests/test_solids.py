@@ -112,6 +112,15 @@ def test_a_rooms_directions_and_bare_surfaces_are_found(yaw):
     assert on_front.mean() > 0.08
 
 
+@pytest.mark.parametrize("pitch", np.radians([3, 10, 30, 60, 90]))
+def test_a_table_is_told_from_the_wall_behind_it(pitch):
+    up, camera = np.array([0, -np.cos(pitch), -np.sin(pitch)]), room(0, -np.eye(3)[1])[0].camera
+    rows, columns = np.indices((120, 160))
+    rays = np.dstack([columns, rows, np.ones_like(rows)]) @ (tilt_for(up) @ np.linalg.inv(camera)).T
+    depth_mm = 1000 / np.maximum(rays[..., 1], -rays[..., 2] / 0.25)
+    assert estimate_tilt(depth_mm.astype(np.float32), camera, in_room=False)[2] @ up > 0.999
+
+
 def test_gravity_is_estimated_on_a_table_and_objects_stand_on_it(scenes):
     for frame in with_solids(open_dataset(f"{scenes}:train")).frames:
         assert estimate_tilt(frame.read_depth(), frame.camera, in_room=False)[2] @ frame.tilt[2] > np.cos(0.02)

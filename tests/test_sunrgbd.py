@@ -10,6 +10,7 @@ from scipy.io import savemat
 from scipy.spatial.transform import Rotation
 
 from rgbd_rcnn.datasets.dataset import open_dataset
+from rgbd_rcnn.datasets.single import Calibrations, shots_in, single_shot
 from rgbd_rcnn.datasets.solids import cloud_of
 from rgbd_rcnn.datasets.sunrgbd import read_frame_folder
 from rgbd_rcnn.depth.planes import estimate_tilt, find_planes
@@ -67,6 +68,21 @@ def test_both_layouts_give_the_same_points_and_box(tmp_path, write):
     assert overlaps(frame.solids, CHAIR)[0, 0] == pytest.approx(1)
 
 
+def test_an_object_without_a_2d_box_is_kept(tmp_path):
+    (write_votenet(tmp_path) / "label_v1/000001.txt").write_text("arm chair 0 0 0 0 0.2 3 -0.5 0.25 0.5 0.4 0.6 0.8")
+    frame = open_dataset(tmp_path).frames[0]
+    assert frame.labels == ("arm chair",) and np.allclose(frame.solids, CHAIR)
+
+
+@pytest.mark.parametrize("write", [write_released, write_votenet])
+def test_a_single_frames_depth_is_decoded(tmp_path, write):
+    frame = open_dataset(write(tmp_path)).frames[0]
+    shots = [single_shot(frame.colour_path, frame.depth_path)]
+    for shot in shots + (shots_in(tmp_path, None, with_depth=True) if write is write_released else []):
+        depth_mm, camera, tilt = Calibrations(None).read(shot, (40, 30), lambda *_: None)
+        assert np.array_equal(depth_mm, DEPTH_MM) and camera[0, 2] == 20 and np.allclose(tilt, TILT @ SWAP)
+
+
 def test_votenets_lists_are_splits(tmp_path):
     write_votenet(tmp_path / "sunrgbd_trainval")
     (frame,) = open_dataset(f"{tmp_path}:val").frames
@@ -100,6 +116,7 @@ def test_the_official_splits_and_their_nyu_part(tmp_path):
     [
         ("label_v1/000001.txt", "chair 1 2 3", "line 1: expected a class and 12 numbers"),
         ("label_v1/000001.txt", "chair 11 6 10 12 0.2 3 -0.5 0 0.5 0.4 0.6 0.8", "has no volume"),
+        ("label_v1/000001.txt", "chair 11 6 10 12 0.2 3 -0.5 1 0.5 0.4 0.6 0.8 1", "a class and 12 numbers"),
         ("calib/000001.txt", "1 2 3", "two lines of nine numbers"),
         ("calib/000001.txt", "1 1 1 1 1 1 1 1 1\n50 0 0 0 52 0 21 15 1", "does not hold a rotation"),
         ("depth/000001.mat", "text", "is not a MATLAB file"),

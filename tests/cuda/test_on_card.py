@@ -131,3 +131,11 @@ def test_learning_from_random_weights(command, tmp_path):
     on_card, on_cpu = (json.loads(command(*test, *flags))["mAP"] for flags in (("--gpu", 0), in_caffe))
     print(f"mAP on unseen scenes: {on_card:.3f} on the card, and {on_cpu:.3f} with the same weights on the CPU")
     assert on_card > 0.6 and on_card == pytest.approx(on_cpu, abs=0.005)
+
+
+def test_learning_3d_boxes(command, scenes, tmp_path):
+    flags = ("--iters", 500, "--gpu", 0, "--output", tmp_path / "run", "--set", "RECOGNITION.IMAGE", "None")
+    command("train-dss", "--imdb", f"{scenes}:test", *flags, "PROPOSAL.POINT_DENSITY", 0.1)
+    test = ("test-dss", "--net", tmp_path / "run", "--imdb", f"{scenes}:test", "--json")
+    on_card, on_cpu = (json.loads(command(*test, *flags))["mAP"] for flags in (("--gpu", 0), ("--cpu",)))
+    assert on_card > 0.6 and on_card == pytest.approx(on_cpu, abs=0.05)

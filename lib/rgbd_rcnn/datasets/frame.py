@@ -91,7 +91,7 @@ class Frame:
 def missing_depth(colour_path: Path) -> InputError:
     return InputError(
         f"{colour_path}: has no depth file of the same name in the `depth` folder. "
-        "Add it, or use a model with `--channels rgb`."
+        "Add it, or use a 2D model with `--channels rgb`."
     )
 
 

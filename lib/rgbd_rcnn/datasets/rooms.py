@@ -14,7 +14,7 @@ from rgbd_rcnn.datasets.objects import Object, checked_objects
 from rgbd_rcnn.datasets.problems import Problems
 from rgbd_rcnn.depth.cloud import Cloud
 from rgbd_rcnn.errors import InputError, blaming
-from rgbd_rcnn.ops.solids import SIZE
+from rgbd_rcnn.ops.solids import SIZE, corners
 
 FARTHEST_MM = 8000
 
@@ -63,6 +63,13 @@ def as_rotation(matrix: np.ndarray, source: object) -> np.ndarray:
     if not (np.allclose(matrix @ matrix.T, np.eye(3), atol=0.01) and np.linalg.det(matrix) > 0):
         raise InputError(f"{source}: does not hold a rotation")
     return matrix
+
+
+def projected(frame: Frame, solid: np.ndarray) -> tuple[float, ...]:
+    """The pixel edges around a solid's corners."""
+    assert frame.camera is not None and frame.tilt is not None
+    pixels = Cloud(np.empty((0, 0)), frame.camera, frame.tilt).project(corners(solid[None])[0]) + 0.5
+    return *pixels.min(axis=0), *pixels.max(axis=0)
 
 
 def unlabelled(

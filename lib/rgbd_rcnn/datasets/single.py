@@ -18,6 +18,7 @@ from rgbd_rcnn.datasets.problems import Problems
 from rgbd_rcnn.datasets.scene_folders import find_scenes
 from rgbd_rcnn.datasets.sources import recognise
 from rgbd_rcnn.datasets.sunrgbd import is_frame_folder, read_frame_folder
+from rgbd_rcnn.datasets.votenet import read_points_frame
 from rgbd_rcnn.errors import InputError
 
 
@@ -53,6 +54,8 @@ def single_shot(colour: Path, depth: Path | None) -> Shot:
     """The depth file of a SUN RGB-D frame would make no sense if it were read like others."""
     if depth and is_frame_folder(folder := depth.absolute().parent.parent):
         return Shot("", colour, depth, replace(read_frame_folder(folder), depth_path=depth))
+    if depth and depth.suffix == ".mat":
+        return Shot("", colour, depth, read_points_frame(colour, depth, folder / f"calib/{depth.stem}.txt"))
     return Shot("", colour, depth)
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-import cv2
 import numpy as np
 
 from rgbd_rcnn.datasets.dataset import Dataset
@@ -15,6 +14,7 @@ from rgbd_rcnn.datasets.rooms import RoomFrame
 from rgbd_rcnn.depth.cloud import Cloud, tilt_for
 from rgbd_rcnn.depth.planes import estimate_tilt, find_planes
 from rgbd_rcnn.errors import InputError
+from rgbd_rcnn.ops.solids import enclosing
 from rgbd_rcnn.progress import map_in_threads, tracked
 
 
@@ -43,19 +43,10 @@ def with_solids(dataset: Dataset, classes: Collection[Label] | None = None) -> D
                     "SIXD scene with its meshes in models/"
                 )
             tilt = _tilt(frame, poses.up(frame), is_trusted)
-            solids = np.reshape([enclosing_solid(hull_mm @ tilt.T / 1000) for hull_mm in hulls_mm], (-1, 7))
+            solids = np.reshape([enclosing(hull_mm @ tilt.T / 1000) for hull_mm in hulls_mm], (-1, 7))
             frame = replace(frame, tilt=tilt, solids=solids)
         frames.append(frame if classes is None else _only(frame, classes))
     return replace(dataset, frames=tuple(frames))
-
-
-def enclosing_solid(points: np.ndarray) -> np.ndarray:
-    """The upright box with the least footprint around (N, 3) points."""
-    middle = points.mean(axis=0)
-    (x, y), footprint, degrees = cv2.minAreaRect((1000 * (points - middle)[:, :2]).astype(np.float32))
-    low, high = points[:, 2].min(), points[:, 2].max()
-    centre = middle[0] + x / 1000, middle[1] + y / 1000, (low + high) / 2
-    return np.array([*centre, *np.divide(footprint, 1000), high - low, np.radians(degrees)])
 
 
 def _check(frame: Frame) -> None:

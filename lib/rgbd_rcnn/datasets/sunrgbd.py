@@ -1,7 +1,6 @@
 """SUN RGB-D as released: a folder for each frame, and the official splits in its toolbox."""
 
 import logging
-import math
 from collections.abc import Iterator
 from functools import cache, partial
 from pathlib import Path
@@ -15,11 +14,19 @@ from rgbd_rcnn.datasets.layout import Entry, Layout, Listing, short_names
 from rgbd_rcnn.datasets.listing import files_by_stem, path_parts, subfolders
 from rgbd_rcnn.datasets.objects import MALFORMED, Object, numbered
 from rgbd_rcnn.datasets.problems import Problems
-from rgbd_rcnn.datasets.rooms import RoomFrame, as_rotation, camera_from_one, labelled, read_matlab, unlabelled
-from rgbd_rcnn.depth.cloud import LEVEL, Cloud
+from rgbd_rcnn.datasets.rooms import (
+    RoomFrame,
+    as_rotation,
+    camera_from_one,
+    labelled,
+    projected,
+    read_matlab,
+    unlabelled,
+)
+from rgbd_rcnn.depth.cloud import LEVEL
 from rgbd_rcnn.errors import InputError, blaming
 from rgbd_rcnn.files import MOST_SMALL_FILE_MB, read_json, read_text
-from rgbd_rcnn.ops.solids import SIZE, corners
+from rgbd_rcnn.ops.solids import SIZE, enclosing
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +64,8 @@ def sunrgbd_layout(root: Path, problems: Problems) -> Layout | None:
     @cache
     def by_folder() -> dict[Path, Entry]:
         folders = [folder for folder in _frame_folders(home) if (folder / LABELS).exists()]
+        if not folders:
+            raise InputError(f"{home}: none of its frames has 3D labels, in {LABELS}")
         stems = [
             f"{folder.relative_to(home)}/{_last_file(folder / 'image', COLOUR_SUFFIXES).stem}" for folder in folders
         ]
@@ -118,12 +127,6 @@ def _object(frame: Frame, row: Any) -> tuple[Object, np.ndarray] | None:
     if not row or not row.get("polygon") or (name := row["name"].partition(":")[0].strip()) in NOT_OBJECTS:
         return None
     outline = row["polygon"][0]
-    footprint, (bottom, top) = np.array([outline["X"], outline["Z"]], float).T, (-outline["Ymax"], -outline["Ymin"])
-    first, second = footprint[1] - footprint[0], footprint[2] - footprint[1]
-    sizes = math.hypot(*first), math.hypot(*second), abs(top - bottom)
-    solid = np.array([*(footprint[0] + footprint[2]) / 2, (bottom + top) / 2, *sizes, math.atan2(first[1], first[0])])
-    if not solid[SIZE].all():
-        return None
-    assert frame.camera is not None and frame.tilt is not None
-    pixels = Cloud(np.empty((0, 0)), frame.camera, frame.tilt).project(corners(solid[None])[0]) + 0.5
-    return Object(class_name(name), (*pixels.min(axis=0), *pixels.max(axis=0))), solid
+    footprint = list(zip(outline["X"], outline["Z"], strict=True))
+    solid = enclosing(np.array([(x, y, -outline[end]) for x, y in footprint for end in ("Ymin", "Ymax")], float))
+    return (Object(class_name(name), projected(frame, solid)), solid) if solid[SIZE].all() else None

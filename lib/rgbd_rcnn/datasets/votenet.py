@@ -1,6 +1,7 @@
 """SUN RGB-D as VoteNet's scripts leave it: `sunrgbd_trainval/` with `calib/`, `depth/`, `image/` and `label_v1/`."""
 
 import math
+import re
 from functools import partial
 from pathlib import Path
 
@@ -9,10 +10,10 @@ import numpy as np
 from rgbd_rcnn.datasets.frame import Frame, class_name
 from rgbd_rcnn.datasets.images import COLOUR_SUFFIXES
 from rgbd_rcnn.datasets.layout import Entry, Layout
-from rgbd_rcnn.datasets.listing import files_by_stem
+from rgbd_rcnn.datasets.listing import files_by_stem, plain
 from rgbd_rcnn.datasets.objects import Object
 from rgbd_rcnn.datasets.problems import Problems
-from rgbd_rcnn.datasets.rooms import PointsFrame, as_rotation, camera_from_one, labelled, unlabelled
+from rgbd_rcnn.datasets.rooms import PointsFrame, as_rotation, camera_from_one, labelled, projected, unlabelled
 from rgbd_rcnn.depth.cloud import LEVEL
 from rgbd_rcnn.errors import InputError, blaming
 from rgbd_rcnn.files import MOST_SMALL_FILE_MB, read_lines, read_text
@@ -31,8 +32,8 @@ def votenet_layout(root: Path, problems: Problems) -> Layout | None:
     def frame(stem: str) -> Frame:
         if stem not in colours:
             raise InputError(f"{labels[stem]}: its picture is missing from {home / 'image'}")
-        bare = unlabelled(PointsFrame, stem, colours[stem], depths.get(stem), *_calibration(home / f"calib/{stem}.txt"))
-        return labelled(bare, labels[stem], lambda _: _lines(labels[stem]), _object, problems)
+        bare = read_points_frame(colours[stem], depths.get(stem), home / f"calib/{stem}.txt")
+        return labelled(bare, labels[stem], lambda _: _lines(labels[stem]), partial(_object, bare), problems)
 
     def entries(listing: Path | None = None) -> list[Entry]:
         stems = [line.zfill(6) for line in read_lines(listing).values()] if listing else sorted(labels)
@@ -44,22 +45,24 @@ def votenet_layout(root: Path, problems: Problems) -> Layout | None:
     return Layout("SUN RGB-D for VoteNet", entries, {name: partial(entries, path) for name, path in lists.items()})
 
 
-def _calibration(path: Path) -> tuple[np.ndarray, np.ndarray]:
-    """The file has the tilt and then the intrinsics, both by columns."""
+def read_points_frame(colour: Path, depth: Path | None, path: Path) -> Frame:
+    """Without labels. The file at `path` has the tilt and then the intrinsics, both by columns."""
     with blaming(f"{path} must hold two lines of nine numbers", ValueError):
         tilt, camera = np.array(read_text(path, MOST_SMALL_FILE_MB).split(), float).reshape(2, 3, 3)
-    return camera_from_one(camera.T, path), as_rotation(tilt.T, path) @ LEVEL
+    calibration = camera_from_one(camera.T, path), as_rotation(tilt.T, path) @ LEVEL
+    return unlabelled(PointsFrame, plain(colour.stem), colour, depth, *calibration)
 
 
 def _lines(path: Path) -> dict[str, str]:
     return {f"line {number}": line for number, line in read_lines(path, MOST_SMALL_FILE_MB).items()}
 
 
-def _object(line: str) -> tuple[Object, np.ndarray]:
+def _object(frame: Frame, line: str) -> tuple[Object, np.ndarray]:
     """A class, a 2D box from 1, the centre, half the edges across, along and up, and the direction that it faces."""
     name, *numbers = line.rsplit(maxsplit=NUMBERS_IN_A_LINE)
-    if len(numbers) < NUMBERS_IN_A_LINE:
+    if len(numbers) < NUMBERS_IN_A_LINE or re.search(r"\s-?\.?\d\S*$", name):
         raise ValueError(f"expected a class and {NUMBERS_IN_A_LINE} numbers")
     x, y, width, height, *centre, across, along, up, facing_x, facing_y = map(float, numbers)
     solid = np.array([*centre, 2 * abs(along), 2 * abs(across), 2 * abs(up), math.atan2(facing_y, facing_x)])
-    return Object(class_name(name), (x - 1, y - 1, x - 1 + width, y - 1 + height)), solid
+    edges = (x - 1, y - 1, x - 1 + width, y - 1 + height) if min(width, height) > 0 else projected(frame, solid)
+    return Object(class_name(name), edges), solid

@@ -17,6 +17,7 @@ TOLERANCE_PER_DISTANCE = 0.01
 LEAST_SHARE = 0.04
 MOST_SHARE_BEHIND = 0.03
 SQUARE_DEGREES = 12
+LEAST_TABLE_PER_WALL = 0.25
 
 
 @dataclass(frozen=True)
@@ -69,11 +70,19 @@ def estimate_tilt(depth_mm: np.ndarray, camera: np.ndarray, *, in_room: bool) ->
     """In a room, from all the normals, for a camera within 45 degrees of level. Else up is the table's normal."""
     if not in_room:
         planes = find_planes(Cloud(depth_mm, camera, np.eye(3)))
-        # To a camera that looks down, a wall's normal points down the picture, and a table's up.
-        if tables := [plane for plane in planes if plane.normal[1] < np.sin(np.radians(SQUARE_DEGREES))] or planes:
-            return tilt_for(tables[0].normal)
+        if planes:
+            return tilt_for(_table(planes).normal)
     normals = surface_normals(fill_depth(depth_mm), camera)[::4, ::4][depth_mm[::4, ::4] > 0]
     return tilt_for(-estimate_down(normals.astype(np.float64)))
+
+
+def _table(planes: list[Plane]) -> Plane:
+    """The largest that does not face down the picture, unless that is the wall behind a fair-sized table."""
+    square = np.sin(np.radians(SQUARE_DEGREES))
+    largest, *others = [plane for plane in planes if plane.normal[1] < square] or planes
+    rivals = [plane for plane in others if abs(plane.normal @ largest.normal) < square]
+    rivals = [plane for plane in rivals if plane.share > LEAST_TABLE_PER_WALL * largest.share]
+    return min([largest, *rivals], key=lambda plane: plane.normal[1])
 
 
 def room_yaw(planes: list[Plane]) -> float:

@@ -81,16 +81,8 @@ class Model:
         return self.settings.depth_scale
 
     def check_reach(self, depths_mm: Iterable[np.ndarray], source: object) -> None:
-        """Refuses depth in another unit, which the net would see as a flat wall: hardly any is near its range."""
-        if self.depth_range is None or not set(self.channels) & set(NEED_RANGE):
-            return
-        (near, far), sample = self.depth_range, np.concatenate([depth_sample(depth_mm) for depth_mm in depths_mm])
-        scale = self.settings.depth_scale
-        if sample.size and np.mean((sample > near / 2) & (sample < far * 3)) < LEAST_SHARE_IN_REACH:
-            raise InputError(
-                f"{source}: the median depth is {np.median(sample):g} mm, and hardly any is near the model's range of "
-                f"{near:g} to {far:g} mm; check the unit" + (f", and DEPTH_SCALE, which is {scale:g}" if scale else "")
-            )
+        if self.depth_range is not None and set(self.channels) & set(NEED_RANGE):
+            require_reach(depths_mm, self.depth_range, (0.5, 3), self.settings.depth_scale, source)
 
     def as_json(self) -> dict[str, Any]:
         return {"classes": list(self.classes), "channels": "+".join(self.channels), "settings": self.settings.as_json()}
@@ -109,4 +101,16 @@ def require_same_unit(trained_with: float | None, stated: Iterable[float | None]
         raise InputError(
             f"{source}: states {other:g} mm per unit of depth, but the model was trained with DEPTH_SCALE "
             f"{trained_with:g}. Say which is right with --set DEPTH_SCALE."
+        )
+
+
+def require_reach(
+    depths_mm: Iterable[np.ndarray], depth_range: DepthRange, slack: DepthRange, scale: float | None, source: object
+) -> None:
+    """Refuses depth in another unit: hardly any is within the range, once its ends are multiplied by `slack`."""
+    (near, far), sample = depth_range, np.concatenate([depth_sample(depth_mm) for depth_mm in depths_mm])
+    if sample.size and np.mean((sample > near * slack[0]) & (sample < far * slack[1])) < LEAST_SHARE_IN_REACH:
+        raise InputError(
+            f"{source}: the median depth is {np.median(sample):g} mm, and hardly any is near the model's range of "
+            f"{near:.0f} to {far:.0f} mm; check the unit" + (f", and DEPTH_SCALE, which is {scale:g}" if scale else "")
         )

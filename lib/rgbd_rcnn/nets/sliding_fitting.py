@@ -7,6 +7,8 @@ from rgbd_rcnn.layers.pycaffe import caffe_pb2
 from rgbd_rcnn.layers.volumes import PER_ANCHOR
 from rgbd_rcnn.nets.prototxt import Net, is_ours, options_of, producer, python_layer, set_options, upstream
 
+_ACTIVATIONS = {"ReLU": "relu_param", "Sigmoid": "sigmoid_param", "TanH": "tanh_param"}
+
 CELL_VOXELS = 4
 """The proposal net's stride. Its heads have one output more than the volume has cells, on each axis."""
 
@@ -82,4 +84,9 @@ def _set_shapes(net: Net, per_item: Mapping[str, Sequence[int]]) -> None:
 
 
 def _cut(net: Net, ends: Sequence[str]) -> Net:
-    return caffe_pb2.NetParameter(name=net.name, layer=upstream(net, [producer(net, blob) for blob in ends]))
+    cut = caffe_pb2.NetParameter(name=net.name, layer=upstream(net, [producer(net, blob) for blob in ends]))
+    for layer in cut.layer:
+        # On a GPU, Caffe would choose cuDNN's layer, which aborts on a blob with five axes.
+        if options := _ACTIVATIONS.get(layer.type):
+            getattr(layer, options).engine = caffe_pb2.ReLUParameter.CAFFE
+    return cut

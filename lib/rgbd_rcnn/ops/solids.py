@@ -5,6 +5,7 @@ Lengths are metres, z is up, and the yaw turns the x axis anticlockwise, in radi
 
 import math
 
+import cv2
 import numpy as np
 
 from rgbd_rcnn.ops.kernels import element, kernel
@@ -24,6 +25,15 @@ def turned(vectors: np.ndarray, yaws: np.ndarray | float) -> np.ndarray:
 def corners(solids: np.ndarray) -> np.ndarray:
     """(N, 8, 3), in the order of `CORNER_SIGNS`."""
     return solids[:, None, CENTRE] + turned(CORNER_SIGNS * solids[:, None, SIZE] / 2, solids[:, None, YAW])
+
+
+def enclosing(points: np.ndarray) -> np.ndarray:
+    """The upright box with the least footprint around (N, 3) points."""
+    middle = points.mean(axis=0)
+    (x, y), footprint, degrees = cv2.minAreaRect((1000 * (points - middle)[:, :2]).astype(np.float32))
+    low, high = points[:, 2].min(), points[:, 2].max()
+    centre = middle[0] + x / 1000, middle[1] + y / 1000, (low + high) / 2
+    return np.array([*centre, *np.divide(footprint, 1000), high - low, np.radians(degrees)])
 
 
 def aligned(solids: np.ndarray, yaws: np.ndarray | float) -> np.ndarray:

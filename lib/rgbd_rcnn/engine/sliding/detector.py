@@ -23,7 +23,6 @@ from rgbd_rcnn.ops.nms import best_first
 
 MOST_PER_CLASS = 300
 PRUNING_PENALTY = 2
-LEAST_SHARE_IN_VOLUME = 0.01
 
 
 class Detector3D:
@@ -66,26 +65,15 @@ class Detector3D:
         depth_mm, camera = with_zero_holes(checked_depth(depth_mm, rgb.shape[:2])), as_camera(camera, "camera")
         if not depth_mm.any():
             raise InputError("the depth has no valid pixel")
+        self.model.check_reach([depth_mm], "depth_mm")
         if up is None:
             return Cloud(depth_mm, camera, estimate_tilt(depth_mm, camera, in_room=self.model.in_room))
-        if np.shape(up) != (3,) or not 0 < np.linalg.norm(up) < np.inf:
+        if np.shape(up) != (3,) or np.asarray(up).dtype.kind not in "uif" or not 0 < np.linalg.norm(up) < np.inf:
             raise InputError("up must be a direction: three numbers that are not all 0")
         return Cloud(depth_mm, camera, tilt_for(np.asarray(up, float)))
 
-    def require_reach(self, cloud: Cloud) -> None:
-        """Refuses depth in another unit: hardly any of it is within a few times the volume's distance."""
-        distances = np.linalg.norm(cloud.points(cloud.pixels(2000)), axis=1)
-        nearest = np.linalg.norm(np.clip(0, *self.model.bounds))
-        farthest = np.linalg.norm(abs(self.model.bounds).max(axis=0))
-        if distances.size and np.mean((distances > nearest / 2) & (distances < 2 * farthest)) < LEAST_SHARE_IN_VOLUME:
-            raise InputError(
-                f"the median distance is {np.median(distances):.3g} m, and hardly any point is near the volume, "
-                f"{nearest:.2g} to {farthest:.2g} m away; check the depth's unit"
-            )
-
     def detect_in(self, cloud: Cloud, rgb: np.ndarray) -> tuple[Detections, np.ndarray]:
         """The detections, and the proposals that they came from."""
-        self.require_reach(cloud)
         if not len(proposals := self._propose(cloud, rgb)):
             return Detections(np.zeros((0, 7)), tilt=cloud.tilt), proposals
         joint, logits, *deltas = self._recognise(cloud, rgb, proposals, self._describe(cloud, rgb, proposals))

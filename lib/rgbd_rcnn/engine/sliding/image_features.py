@@ -13,7 +13,6 @@ from rgbd_rcnn.nets.running import RunningNet
 
 WIDTHS = {None: 0, "VGG16": 4096, "ResNet18": 1024}
 LONG_SIDE_PER_SHORT = 2
-NEAREST_SHARE = 0.1
 
 
 def feature_count(model: Model3D) -> int:
@@ -25,11 +24,7 @@ class ImageFeatures:
     """Without a `net`, there are none."""
 
     def __init__(self, model: Model3D, net: Net | None, weights: WeightsFile, device: Device) -> None:
-        self._settings, farthest_mm = (
-            model.settings.recognition,
-            1000 * float(np.linalg.norm(abs(model.bounds).max(axis=0))),
-        )
-        self._depth_range = NEAREST_SHARE * farthest_mm, farthest_mm
+        self._settings, self._depth_range = model.settings.recognition, model.depth_range
         self._net = RunningNet(net, weights, device, ["image_features"]) if net else None
 
     def __call__(self, cloud: Cloud, rgb: np.ndarray, solids: np.ndarray) -> np.ndarray:

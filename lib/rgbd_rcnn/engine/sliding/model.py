@@ -10,13 +10,15 @@ import numpy as np
 
 from rgbd_rcnn import shipped
 from rgbd_rcnn.datasets.frame import Label
+from rgbd_rcnn.depth.stack import DepthRange
 from rgbd_rcnn.depth.tsdf import Encoding
-from rgbd_rcnn.engine.model import KIND_3D, require_same_unit
+from rgbd_rcnn.engine.model import KIND_3D, require_reach, require_same_unit
 from rgbd_rcnn.errors import InputError, blaming
 from rgbd_rcnn.nets.sliding_fitting import CELL_VOXELS
 from rgbd_rcnn.ops.solids import SIZE
 from rgbd_rcnn.settings_3d import Proposing, Recognising, Settings3D
 
+NEAREST_SHARE = 0.1
 MOST_VOXELS = 20_000_000
 UNITS_PER_VOXEL = 2.5
 """The paper's TSDF is in centimetres, and its voxels have 2.5 of them."""
@@ -76,6 +78,15 @@ class Model3D:
     def class_numbers(self, labels: Sequence[Label]) -> np.ndarray:
         """From 1, because 0 is the background."""
         return np.array([self.classes.index(label) + 1 for label in labels], np.int64)
+
+    @cached_property
+    def depth_range(self) -> DepthRange:
+        """In millimetres: from near the camera to the volume's farthest corner."""
+        farthest_mm = 1000 * float(np.linalg.norm(abs(self.bounds).max(axis=0)))
+        return NEAREST_SHARE * farthest_mm, farthest_mm
+
+    def check_reach(self, depths_mm: Iterable[np.ndarray], source: object) -> None:
+        require_reach(depths_mm, self.depth_range, (0.5, 1.5), self.settings.depth_scale, source)
 
     def depth_scale(self, stated: Iterable[float | None], source: object) -> float | None:
         """As for a 2D model."""

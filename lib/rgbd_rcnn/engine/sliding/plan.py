@@ -1,34 +1,41 @@
 """Deciding and checking everything about a 3D run, before anything is written."""
 
-import copy
-from dataclasses import asdict, dataclass
+import logging
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+import numpy as np
 from google.protobuf import text_format
 
 from rgbd_rcnn import shipped
 from rgbd_rcnn.datasets.dataset import Dataset, open_dataset
-from rgbd_rcnn.datasets.solids import with_solids
+from rgbd_rcnn.datasets.solids import cloud_of, with_solids
 from rgbd_rcnn.datasets.statistics import content_digest
+from rgbd_rcnn.engine.model import FRAMES_CHECKED
 from rgbd_rcnn.engine.plan import Request, fit_solver, frame_list, iterations_for, repeated_dataset
 from rgbd_rcnn.engine.run import Run
 from rgbd_rcnn.engine.runtimes.choosing import require_installed
 from rgbd_rcnn.engine.schedule import Budget
+from rgbd_rcnn.engine.sliding.anchoring import COUNTED_POINTS
 from rgbd_rcnn.engine.sliding.image_features import feature_count
 from rgbd_rcnn.engine.sliding.model import Model3D
 from rgbd_rcnn.engine.sliding.recipe import fit_model
 from rgbd_rcnn.engine.sliding.recognising import region_shape
 from rgbd_rcnn.errors import InputError, blaming
-from rgbd_rcnn.files import read_text, write_atomically
+from rgbd_rcnn.files import write_atomically
 from rgbd_rcnn.layers.pycaffe import caffe_pb2
 from rgbd_rcnn.nets import sliding_fitting
 from rgbd_rcnn.nets.caffemodel import WeightsFile, checked_weights
-from rgbd_rcnn.nets.catalogue import model_files
 from rgbd_rcnn.nets.imagenet import load_pretrained
 from rgbd_rcnn.nets.loading import open_net, rehearse
 from rgbd_rcnn.nets.prototxt import Net, Solver, as_text, first_convolution, read_net, read_solver
 from rgbd_rcnn.nets.sliding_shapes import SAMPLE_SIDE, STAGES, image_net
+from rgbd_rcnn.ops.solids import CENTRE, SIZE, YAW, turned
 from rgbd_rcnn.settings_3d import Settings3D
+
+log = logging.getLogger(__name__)
+
+LEAST_SHARE_WITH_POINTS = 0.25
 
 
 @dataclass(frozen=True)
@@ -57,7 +64,7 @@ class Plan3D:
 
 def plan_new(request: Request) -> Plan3D:
     """The request's `solver` is a folder with a solver for each stage."""
-    settings = Settings3D().overridden(None if request.solver else shipped.DEFAULT_CONFIG_3D)
+    settings = Settings3D().overridden(shipped.DEFAULT_CONFIG_3D)
     settings = settings.overridden(request.config and shipped.locate(request.config), request.overrides)
     settings = settings.changed({} if request.seed is None else {"RNG_SEED": request.seed}, "--seed")
     if (settings.recognition.hha or request.weights) and not settings.recognition.image:
@@ -70,6 +77,9 @@ def plan_new(request: Request) -> Plan3D:
     if not dataset.classes:
         which = " of the CLASSES in the settings; --set CLASSES None takes all" if stored.classes else ""
         raise InputError(f"{dataset.source}: has no labelled object{which or ' to train on'}")
+    if absent := [str(label) for label in settings.classes or () if label not in dataset.classes]:
+        log.warning("%s has no object of these CLASSES: %s.", dataset.source, ", ".join(absent))
+    _require_points_in_objects(dataset)
     model = fit_model(settings, dataset)
     solvers = {stage: _fit(folder / stage / "solver.prototxt", stage, model, request) for stage in STAGES}
     return Plan3D(
@@ -85,6 +95,17 @@ def plan_resumed(run: Run, request: Request) -> Plan3D:
         solvers = {stage: text_format.Parse(record["solvers"][stage], caffe_pb2.SolverParameter()) for stage in STAGES}
         minutes, weights = record["budget"]["minutes"], record["weights"]
     return Plan3D(dataset, record["data_digest"], model, solvers, minutes, *_frozen(model, weights))
+
+
+def _require_points_in_objects(dataset: Dataset) -> None:
+    frames, holding = tuple(frame for frame in dataset.frames if len(frame.objects_3d)), []
+    for frame in replace(dataset, frames=frames).thinned(FRAMES_CHECKED).frames:
+        cloud = cloud_of(frame)
+        points = cloud.points(cloud.pixels(COUNTED_POINTS))
+        for solid in frame.objects_3d:
+            holding.append((abs(turned(points - solid[CENTRE], -solid[YAW])) < solid[SIZE]).all(axis=1).any())
+    if np.mean(holding) < LEAST_SHARE_WITH_POINTS:
+        raise InputError(f"{dataset.source}: few of its 3D boxes are near any point; check the depth's unit")
 
 
 def _frozen(model: Model3D, source: str | None) -> tuple[Net | None, WeightsFile]:
@@ -112,13 +133,10 @@ def _fit(path: Path, stage: str, model: Model3D, request: Request) -> Solver:
             widths = feature_count(model), len(model.classes) + 1, model.delta_count
             net = sliding_fitting.fit_recognition_net(net, region_shape(model), *widths)
     solver.train_net_param.CopyFrom(net)
-    is_edited = not {read_text(path), read_text(net_path)} <= set(model_files().values())
-    if is_edited or (
-        stage == "recognition" and settings.recognition.grid < Settings3D().recognition.grid and request.solver
-    ):
-        rehearse(copy.deepcopy(solver), f"{path} with {net_path}")
-    if is_edited and stage == "proposal":
-        _require_cells(net, net_path)
+    if request.solver:
+        rehearse(solver, f"{path} with {net_path}")
+        if stage == "proposal":
+            _require_cells(net, net_path)
     return solver
 
 

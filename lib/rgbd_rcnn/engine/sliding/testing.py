@@ -9,6 +9,7 @@ import numpy as np
 from rgbd_rcnn.datasets.dataset import Dataset
 from rgbd_rcnn.datasets.solids import cloud_of, shows_rooms, with_solids
 from rgbd_rcnn.engine.detector import Detector
+from rgbd_rcnn.engine.model import FRAMES_CHECKED
 from rgbd_rcnn.engine.sliding.baseline import Lifted
 from rgbd_rcnn.engine.sliding.detector import Detector3D
 from rgbd_rcnn.engine.testing import announce, frames_digest
@@ -32,6 +33,7 @@ def assess(given: Detector | Detector3D, dataset: Dataset, output: Path) -> tupl
     dataset = dataset.in_unit(given.model.depth_scale(dataset.stated_units, dataset.source))
     dataset = with_solids(dataset, given.model.settings.classes)
     require_objects(dataset.frames)
+    given.model.check_reach((frame.read_depth() for frame in dataset.thinned(FRAMES_CHECKED).frames), dataset.source)
     detector = given if isinstance(given, Detector3D) else Lifted(given, shows_rooms(dataset))
     seen, overlap = announce(given, dataset, output)
 

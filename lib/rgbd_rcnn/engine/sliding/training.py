@@ -27,7 +27,7 @@ from rgbd_rcnn.errors import InputError
 from rgbd_rcnn.files import write_atomically
 from rgbd_rcnn.layers.device import Device
 from rgbd_rcnn.nets.caffemodel import WeightsFile, fold_box_statistics, read_caffemodel, weights_of, write_caffemodel
-from rgbd_rcnn.nets.loading import open_solver
+from rgbd_rcnn.nets.loading import memory_needed, open_solver
 from rgbd_rcnn.nets.prototxt import as_text
 from rgbd_rcnn.nets.sliding_shapes import STAGES
 
@@ -104,7 +104,10 @@ def _pool(run: Run, plan: Plan3D, seconds: float, device: Device) -> regions.Poo
         weights = read_caffemodel(run.stage("proposal").weights)
         propose = Proposer(plan.model, plan.detection_net("proposal"), weights, device)
         describe = ImageFeatures(plan.model, plan.image_net, plan.image_weights, device)
-        regions.collect(folder, plan.dataset.frames, plan.model, propose, describe, seconds)
+        try:
+            regions.collect(folder, plan.dataset.frames, plan.model, propose, describe, seconds)
+        except KeyboardInterrupt:
+            stop(run)
     if not (pool := regions.Pool.read(folder)).numbers:
         raise InputError(f"{plan.dataset.source}: no frame has a region to train on")
     log.info("%d of the %d frames have regions to train on.", len(pool.numbers), len(plan.dataset.frames))
@@ -128,7 +131,11 @@ def _train(run: Run, part: Run, plan: Plan3D, samples: Source, seconds: float, d
         checkpoints = Checkpoints(part.checkpoint, Path(scratch))
         spec.snapshot_prefix = checkpoints.snapshot_prefix
         device.activate()
-        solver = with_quicker_layers(open_solver(spec), spec, not device.is_gpu)
+        solver = open_solver(spec)
+        blobs = memory_needed(solver.net, 2, 0) * samples.most_floats // solver.net.blobs["data"].count
+        advice = "Raise VOXEL_SIZE, lower RECOGNITION.BATCH_SIZE, or use narrower nets."
+        device.require_memory(blobs + memory_needed(solver.net, 1, 4), advice)
+        solver = with_quicker_layers(solver, spec, not device.is_gpu)
         spent = checkpoints.restore(solver) if part.checkpoint.exists() else 0.0
         log.info("Training the %s net, from iteration %d.", part.folder.name, solver.iter)
         with prefetched(samples, solver.iter * spec.iter_size, worker_count(device)) as batches:
