@@ -70,7 +70,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(alternated, scenes, command, 
 
     (whole, words, _), run = alternated, Run(tmp_path / "run")
     with monkeypatch.context() as patch:
-        patch.setattr(logging.getLogger("rgbd_rcnn.engine.training"), "filters", [stop_at_a_snapshot])
+        patch.setattr(logging.getLogger("rgbd_rcnn.engine.loop"), "filters", [stop_at_a_snapshot])
         assert main([*words, "--output", str(run.folder)]) == 130
     second = run.stage(STEPS[1].name)
     # The second stage's proposals come from the first stage's net, untouched.

@@ -54,6 +54,12 @@ def stored_depth(depth_mm: np.ndarray, depth_scale: float) -> np.ndarray:
     return np.where(units <= LARGEST_STORED_DEPTH, units, 0).astype(np.uint16)
 
 
+def frame_place(split_folder: Path, frame: int) -> tuple[Path, str]:
+    """The scene's folder, and the stem of the frame's files."""
+    scene_id, image_id = divmod(frame, FRAMES_PER_SCENE)
+    return split_folder / f"{scene_id:06d}", f"{image_id:06d}"
+
+
 def write_images(scene_folder: Path, stem: str, rgb: np.ndarray, depth: np.ndarray) -> None:
     for kind, image in ("rgb", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)), ("depth", depth):
         write_atomically(scene_folder / kind / f"{stem}.png", cv2.imencode(".png", image)[1].tobytes())

@@ -18,9 +18,9 @@ from rgbd_rcnn.scenes.layout import DIAMETER_PER_IMAGE_SIDE, arrange, crowding, 
 from rgbd_rcnn.scenes.meshes import read_models
 from rgbd_rcnn.scenes.model import Model
 from rgbd_rcnn.scenes.output import (
-    FRAMES_PER_SCENE,
     LARGEST_STORED_DEPTH,
     check_models_agree,
+    frame_place,
     new_split,
     stored_depth,
     write_camera,
@@ -110,9 +110,8 @@ def _render_frame(job: _Job, folder: Path, frame: int) -> dict[str, Any]:
     scene = arrange(chosen, job.camera, random)
     view = trace(scene, job.camera)
     depth = stored_depth(depth_image_mm(scene, view, random), job.depth_scale)
-    scene_id, image_id = divmod(frame, FRAMES_PER_SCENE)
     rgb = colour_image(scene, view, table_colours(scene, view, random), random)
-    write_images(folder / f"{scene_id:06d}", f"{image_id:06d}", rgb, depth)
+    write_images(*frame_place(folder, frame), rgb, depth)
     return frame_labels(scene, view, job.camera, depth, job.depth_scale)
 
 
