@@ -42,8 +42,7 @@ def losses(figure: Figure, _: Material, models: Models) -> Numbers:
 
 
 def first_filters(figure: Figure, _: Material, models: Models) -> Numbers:
-    """`roughness` is the mean square of the steps between neighbouring weights, over the weights' own: 2 for noise."""
-    grid, roughness = panels(figure, 2, len(models), (4.6, 1.5)), {}
+    grid, root_mean_square = panels(figure, 2, len(models), (4.6, 1.5)), {}
     for axes in grid:
         axes.set_axis_off()
     for number, (row, folder) in enumerate(models.items()):
@@ -52,9 +51,8 @@ def first_filters(figure: Figure, _: Material, models: Models) -> Numbers:
         parts = np.split(trained.first_filters, np.cumsum([WIDTHS[name] for name in channels])[:-1], axis=1)
         for name, filters in zip(channels, parts, strict=True):
             show_picture(grid[2 * number + (name != "rgb")], tile_filters(filters), f"{row}: {name}")
-            steps = np.mean([np.mean(np.diff(filters, axis=axis) ** 2) for axis in (2, 3)])
-            roughness[f"{row}: {name}"] = float(steps / np.mean(filters**2))
-    return {"roughness": roughness}
+            root_mean_square[f"{row}: {name}"] = float(np.sqrt(np.mean(filters**2)))
+    return {"root_mean_square": root_mean_square}
 
 
 def confusion(figure: Figure, material: Material, models: Models) -> Numbers:
