@@ -143,7 +143,7 @@ def test_a_part_of_the_volume_gives_the_dense_stock_nets_values(run, one_frame):
 
 def test_the_papers_solver_and_config_give_its_nets(tmp_path):
     request = Request(str(write_released(tmp_path / "frame")), MODELS / "DSS", config=CONFIGS / "dss_paper.yml")
-    plan = plan_new(replace(request, overrides=["RECOGNITION.IMAGE", "None"]))
+    plan = plan_new(replace(request, overrides=["RECOGNITION.IMAGE", "None", "PROPOSAL.POINT_DENSITY", "0"]))
     assert plan.model.cells.tolist() == [52, 52, 25] and [len(each) for each in plan.model.anchors.values()] == [4, 15]
     assert margin_cells(plan.detection_net("proposal")) == 5  # A receptive field of one metre.
     rectifiers = [layer for layer in plan.solvers["proposal"].train_net_param.layer if layer.type == "ReLU"]

@@ -32,3 +32,14 @@ def test_a_stored_run_can_be_fine_tuned(run, command, tmp_path):
     flags = ("--solver", run / "solver.prototxt", "--cfg", "experiments/cfgs/default.yml", "--iters", 1)
     command("train", "--imdb", FRAME, "--weights", run, *flags, "--output", tmp_path / "tuned")
     assert (tmp_path / "tuned/earlier_frames.txt").read_text().split() == (run / "frames.txt").read_text().split()[:1]
+
+
+@pytest.mark.parametrize("run", sorted(FIXTURES.glob("run_3d_format_*")), ids=lambda path: path.name)
+def test_a_stored_3d_run_finds_what_it_found(run, command):
+    pictures = (FRAME / f"000000/{kind}/000000.png" for kind in ("rgb", "depth"))
+    found = json.loads(command("detect", "--net", run, *pictures, "--json"))
+    stored = json.loads((run / "detections.json").read_text())
+    assert len(stored) == 2
+    for row, expected in zip(found, stored, strict=True):
+        for key in ("category_id", "score", "center", "size", "yaw"):
+            assert row[key] == pytest.approx(expected[key], abs=0.002)

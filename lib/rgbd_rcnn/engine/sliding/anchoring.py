@@ -31,8 +31,8 @@ def object_points(cloud: Cloud, in_room: bool) -> tuple[tuple[np.ndarray, np.nda
     return (rows[kept], columns[kept]), points[kept], weight, room_yaw(planes) if in_room else 0.0
 
 
-def survey(cloud: Cloud, rgb: np.ndarray | None, model: Model3D, margin_cells: int) -> Scene:
-    """`margin_cells` of the volume are kept around the anchors."""
+def kept_anchors(cloud: Cloud, model: Model3D) -> tuple[dict[int, np.ndarray], dict[int, np.ndarray]]:
+    """By level: the places in the whole volume, and the solids."""
     _, points, weight, yaw = object_points(cloud, model.in_room)
     origin, settings = model.bounds[0], model.settings.proposal
     integral = integral_volume(np.floor((points - origin) / model.cell_size).astype(np.int64), tuple(model.cells))
@@ -50,14 +50,19 @@ def survey(cloud: Cloud, rgb: np.ndarray | None, model: Model3D, margin_cells: i
         )
         for level, kept in places.items()
     }
+    return places, solids
 
+
+def survey(cloud: Cloud, rgb: np.ndarray | None, model: Model3D, margin_cells: int) -> Scene:
+    """`margin_cells` of the volume are kept around the anchors."""
+    places, solids = kept_anchors(cloud, model)
     used = np.concatenate([kept[:, 1:] for kept in places.values()])
     used = used if len(used) else np.zeros((1, 3), np.int64)
     low, high = np.maximum(used.min(axis=0) - margin_cells, 0), np.minimum(used.max(axis=0) + margin_cells, model.cells)
     # The whole volume decides how the points are thinned, so that a part of it has the same values.
     step = int(cloud.windows(_part(model, 0 * low, model.cells), np.array([model.voxel_size / POINTS_PER_EDGE]))[0, 4])
     sides = tuple((CELL_VOXELS * (high - low)).tolist())
-    volume = tsdf(cloud, rgb, _part(model, low, high), sides, model.encoding(settings), step)
+    volume = tsdf(cloud, rgb, _part(model, low, high), sides, model.encoding(model.settings.proposal), step)
     return Scene(volume, {level: kept - (0, *low) for level, kept in places.items()}, solids)
 
 

@@ -16,7 +16,7 @@ from rgbd_rcnn.engine.plan import Request, fit_solver, frame_list, iterations_fo
 from rgbd_rcnn.engine.run import Run
 from rgbd_rcnn.engine.runtimes.choosing import require_installed
 from rgbd_rcnn.engine.schedule import Budget
-from rgbd_rcnn.engine.sliding.anchoring import COUNTED_POINTS
+from rgbd_rcnn.engine.sliding.anchoring import kept_anchors
 from rgbd_rcnn.engine.sliding.image_features import feature_count
 from rgbd_rcnn.engine.sliding.model import Model3D
 from rgbd_rcnn.engine.sliding.recipe import fit_model
@@ -30,12 +30,12 @@ from rgbd_rcnn.nets.imagenet import load_pretrained
 from rgbd_rcnn.nets.loading import open_net, rehearse
 from rgbd_rcnn.nets.prototxt import Net, Solver, as_text, first_convolution, read_net, read_solver
 from rgbd_rcnn.nets.sliding_shapes import SAMPLE_SIDE, STAGES, image_net
-from rgbd_rcnn.ops.solids import CENTRE, SIZE, YAW, turned
+from rgbd_rcnn.ops.solids import overlaps
 from rgbd_rcnn.settings_3d import Settings3D
 
 log = logging.getLogger(__name__)
 
-LEAST_SHARE_WITH_POINTS = 0.25
+LEAST_SHARE_TOUCHED = 0.25
 
 
 @dataclass(frozen=True)
@@ -79,8 +79,8 @@ def plan_new(request: Request) -> Plan3D:
         raise InputError(f"{dataset.source}: has no labelled object{which or ' to train on'}")
     if absent := [str(label) for label in settings.classes or () if label not in dataset.classes]:
         log.warning("%s has no object of these CLASSES: %s.", dataset.source, ", ".join(absent))
-    _require_points_in_objects(dataset)
     model = fit_model(settings, dataset)
+    _require_anchors_on_objects(dataset, model)
     solvers = {stage: _fit(folder / stage / "solver.prototxt", stage, model, request) for stage in STAGES}
     return Plan3D(
         dataset, content_digest(stored.frames), model, solvers, request.minutes, *_frozen(model, request.weights)
@@ -97,15 +97,16 @@ def plan_resumed(run: Run, request: Request) -> Plan3D:
     return Plan3D(dataset, record["data_digest"], model, solvers, minutes, *_frozen(model, weights))
 
 
-def _require_points_in_objects(dataset: Dataset) -> None:
-    frames, holding = tuple(frame for frame in dataset.frames if len(frame.objects_3d)), []
+def _require_anchors_on_objects(dataset: Dataset, model: Model3D) -> None:
+    frames, touched = tuple(frame for frame in dataset.frames if len(frame.objects_3d)), []
     for frame in replace(dataset, frames=frames).thinned(FRAMES_CHECKED).frames:
-        cloud = cloud_of(frame)
-        points = cloud.points(cloud.pixels(COUNTED_POINTS))
-        for solid in frame.objects_3d:
-            holding.append((abs(turned(points - solid[CENTRE], -solid[YAW])) < solid[SIZE]).all(axis=1).any())
-    if np.mean(holding) < LEAST_SHARE_WITH_POINTS:
-        raise InputError(f"{dataset.source}: few of its 3D boxes are near any point; check the depth's unit")
+        anchors = np.concatenate(list(kept_anchors(cloud_of(frame), model)[1].values()))
+        touched += overlaps(frame.objects_3d, anchors).any(axis=1).tolist()
+    if np.mean(touched) < LEAST_SHARE_TOUCHED:
+        raise InputError(
+            f"{dataset.source}: few of its 3D boxes touch an anchor with points in it; check the depth's unit, "
+            "or lower PROPOSAL.POINT_DENSITY or VOXEL_SIZE"
+        )
 
 
 def _frozen(model: Model3D, source: str | None) -> tuple[Net | None, WeightsFile]:
