@@ -11,7 +11,7 @@ os.environ.setdefault("GOMP_SPINCOUNT", "3000")
 kernel = njit(cache=True, nogil=True, error_model="numpy")
 """A loop on the CPU. It is compiled once per install, and lets other threads run."""
 
-element = register_jitable(inline="always", error_model="numpy")
+element = register_jitable(error_model="numpy")
 """Logic for one element, which CPU and CUDA kernels both call. It allocates nothing."""
 
 parallel_kernel = njit(cache=True, parallel=True, error_model="numpy", fastmath={"contract"})
