@@ -130,7 +130,8 @@ def test_a_part_of_the_volume_gives_the_dense_stock_nets_values(run, one_frame):
     )
     part, whole = (survey(cloud_of(frame), None, model, margin) for margin in (margin_cells(net), 1000))
     assert part.volume.size < 0.7 * whole.volume.size
-    heads = RunningNet(net, stored.weights, Device(), [f"rpn_head{level}" for level in model.anchors])(data=part.volume)
+    wanted = {f"rpn_head{level}": part.occupied(level) for level in model.anchors}
+    heads = RunningNet(net, stored.weights, Device(), list(wanted))(wanted, data=part.volume)
     load_weights(dense := open_net(net), stored.weights)
     put(dense.blobs["data"], whole.volume)
     for name, head in dense.forward().items():

@@ -5,7 +5,7 @@ import io
 import json
 import os
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -63,13 +63,15 @@ def short_hash(plain_values: object) -> str:
     return hashlib.sha256(repr(plain_values).encode()).hexdigest()[:16]
 
 
-def write_atomically(path: Path, content: bytes | str) -> None:
+def write_atomically(path: Path, content: bytes | str | Iterator[bytes]) -> None:
     """Readers see the old file or the new one, never a part. Missing folders are made."""
     partial = path.with_name(f".{secrets.token_hex(8)}.partial")
     with blaming(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            partial.write_bytes(content.encode() if isinstance(content, str) else content)
+            with partial.open("wb") as file:
+                content = content.encode() if isinstance(content, str) else content
+                file.writelines([content] if isinstance(content, bytes) else content)
             os.replace(partial, path)
         finally:
             partial.unlink(missing_ok=True)

@@ -3,6 +3,7 @@
 `channels_last` says, for the bottom and for the top, whether that blob has its channels on the last axis.
 """
 
+import gc
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from numba import get_num_threads
 
 from rgbd_rcnn.layers.base import Blobs, Layer
+from rgbd_rcnn.layers.pycaffe import caffe
 from rgbd_rcnn.ops import max_pool_3d
 from rgbd_rcnn.ops.cpu import activation, convolution, convolution_3d, lrn, max_pool, polyphase, winograd
 from rgbd_rcnn.ops.cpu.layout import to_channels_first, to_channels_last
@@ -20,13 +22,23 @@ FEWEST_WINOGRAD_CHANNELS = 16
 SCRATCH = Workspace()
 """Serves every layer in turn, so only one thread of a process may train."""
 
+UNKEPT = Workspace()
+"""A net that only detects need keep nothing for a backward pass, so its layers share this too."""
+
+
+def release_memory() -> None:
+    """Frees what the nets that are no longer in use have left behind. pycaffe's nets are in reference cycles."""
+    SCRATCH.clear()
+    UNKEPT.clear()
+    gc.collect()
+
 
 class FastLayer(Layer):
     """Gives its subclasses every map with channels last."""
 
     def setup(self, bottom: Blobs, top: Blobs) -> None:
         self.bottom_is_last, self.top_is_last = self.options["channels_last"]
-        self.kept, self.scratch = Workspace(), SCRATCH
+        self.kept, self.scratch = Workspace() if self.phase == caffe.TRAIN else UNKEPT, SCRATCH
 
     def result_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
         return shape

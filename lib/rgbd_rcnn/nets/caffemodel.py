@@ -5,6 +5,7 @@ What a model needs besides its weights (channels, classes, settings) is JSON in 
 
 import json
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -49,14 +50,20 @@ def _as_array(blob: Any) -> np.ndarray:
 
 def write_caffemodel(path: Path, net: Net, weights: Weights, notes: dict[str, Any]) -> None:
     """Writes the layers of `net` that are in `weights`."""
-    saved = weights_message()(name=json.dumps(notes))
+    write_atomically(path, _serialised(net, weights, notes))
+
+
+def _serialised(net: Net, weights: Weights, notes: dict[str, Any]) -> Iterator[bytes]:
+    """A layer at a time, which saves memory. Protobuf messages that follow each other read as one."""
+    yield weights_message()(name=json.dumps(notes)).SerializeToString()
     for layer in net.layer:
         if layer.name in weights:
+            saved = weights_message()()
             entry = saved.layer.add()
             entry.ParseFromString(layer.SerializeToString())
             for values in weights[layer.name]:
                 entry.blobs.add(shape={"dim": values.shape}, data=values.astype("<f4", copy=False).tobytes())
-    write_atomically(path, saved.SerializeToString())
+            yield saved.SerializeToString()
 
 
 def weights_of(running: Any) -> Weights:

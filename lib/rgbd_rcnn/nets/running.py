@@ -1,7 +1,7 @@
 """A net that only runs forward, on the quickest layers that its device has."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from rgbd_rcnn.nets.caffemodel import WeightsFile, load_weights
 from rgbd_rcnn.nets.loading import open_net
 from rgbd_rcnn.nets.prototxt import Net
 from rgbd_rcnn.nets.quickening import quickened
+from rgbd_rcnn.ops.cpu.convolution_3d import Convolution3D
 from rgbd_rcnn.ops.cpu.products import one_blas_thread
 
 # All the quicker layers of a process share their scratch memory.
@@ -29,13 +30,14 @@ class RunningNet:
                 self._net = open_net(fast_net)
         load_weights(self._net, weights)
 
-    def shape(self, blob: str) -> tuple[int, ...]:
-        return tuple(self._net.blobs[blob].shape)
-
-    def __call__(self, **inputs: np.ndarray) -> dict[str, np.ndarray]:
-        """Inputs that the net does not have are ignored."""
+    def __call__(self, wanted: Mapping[str, np.ndarray] | None = None, **inputs: np.ndarray) -> dict[str, np.ndarray]:
+        """Inputs that the net does not have are ignored. `wanted` masks the places of 3D outputs that will be read."""
         with _TURNS, one_blas_thread():
             self._device.activate()
+            for name, mask in (wanted or {}).items():
+                layer = self._net.layer_dict.get(name)
+                if isinstance(product := getattr(layer, "product", None), Convolution3D):
+                    product.wanted = mask
             for name in self._net.inputs:
                 put(self._net.blobs[name], inputs[name])
             self._net.forward()

@@ -38,7 +38,7 @@ def forward(volume: np.ndarray, window: Window, pooled: np.ndarray, sources: np.
 @kernel
 def _pool_slice(volume: np.ndarray, row: int, window: Window, pooled: np.ndarray, sources: np.ndarray) -> None:
     pooled[:], sources[:] = -np.inf, 0
-    for tap, column in np.ndindex(window[0] ** 3, len(pooled)):
+    for column, tap in np.ndindex(len(pooled), window[0] ** 3):
         x, y, lowest, _ = tap_place((row, column, 0), tap, window, volume.shape)
         for level in range(pooled.shape[1] if 0 <= x < volume.shape[0] and 0 <= y < volume.shape[1] else 0):
             z = lowest + level * window[1]

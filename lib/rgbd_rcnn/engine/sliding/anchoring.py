@@ -22,6 +22,12 @@ class Scene:
     places: dict[int, np.ndarray]
     solids: dict[int, np.ndarray]
 
+    def occupied(self, level: int) -> np.ndarray:
+        """(1, X, Y, Z): where the level's head has an anchor."""
+        mask = np.zeros([side // CELL_VOXELS + 1 for side in self.volume.shape[2:]], bool)
+        mask[*self.places[level][:, 1:].T] = True
+        return mask[None]
+
 
 def object_points(cloud: Cloud, in_room: bool) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray, float, float]:
     """A sample of the pixels that are not on a bare surface, their points, how many each stands for, and the yaw."""

@@ -60,7 +60,7 @@ class Proposer:
     def __call__(self, cloud: Cloud, rgb: np.ndarray) -> np.ndarray:
         """(N, 7) solids, the most likely first."""
         scene, settings = survey(cloud, rgb, self._model, self._margin), self._model.settings.proposal
-        heads = self._net(data=scene.volume)
+        heads = self._net({f"rpn_head{level}": scene.occupied(level) for level in scene.places}, data=scene.volume)
         outputs = np.concatenate([at_anchors(heads[f"rpn_head{level}"], kept) for level, kept in scene.places.items()])
         best = best_first(outputs[:, 1] - outputs[:, 0])[: settings.pre_nms_top_n]
         found = solids.decode(np.concatenate(list(scene.solids.values()))[best], outputs[best, SCORES:])

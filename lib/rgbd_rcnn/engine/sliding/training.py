@@ -26,6 +26,7 @@ from rgbd_rcnn.engine.training import with_quicker_layers, worker_count
 from rgbd_rcnn.errors import InputError
 from rgbd_rcnn.files import write_atomically
 from rgbd_rcnn.layers.device import Device
+from rgbd_rcnn.layers.fast import release_memory
 from rgbd_rcnn.nets.caffemodel import WeightsFile, fold_box_statistics, read_caffemodel, weights_of, write_caffemodel
 from rgbd_rcnn.nets.loading import memory_needed, open_solver
 from rgbd_rcnn.nets.prototxt import as_text
@@ -85,6 +86,8 @@ def _run_stages(run: Run, plan: Plan3D, device: Device) -> None:
             log.info("Training an SVM for each class.")
             recognise = Recogniser(model, plan.detection_net("recognition"), recognition, device)
             weights[svm.LAYER] = svm.train_svms(frames, model, pool, recognise, SVM_SHARE * seconds)
+            del recognise
+            release_memory()
         if width := model.delta_count:
             means, deviations = (tuple(table[:, :width].ravel()) for table in (pool.means, pool.deviations))
             weights["bbox_pred"] = fold_box_statistics(weights["bbox_pred"], means, deviations)
@@ -108,6 +111,8 @@ def _pool(run: Run, plan: Plan3D, seconds: float, device: Device) -> regions.Poo
             regions.collect(folder, plan.dataset.frames, plan.model, propose, describe, seconds)
         except KeyboardInterrupt:
             stop(run)
+        del propose, describe
+        release_memory()
     if not (pool := regions.Pool.read(folder)).numbers:
         raise InputError(f"{plan.dataset.source}: no frame has a region to train on")
     log.info("%d of the %d frames have regions to train on.", len(pool.numbers), len(plan.dataset.frames))
@@ -118,6 +123,7 @@ def _trained(run: Run, plan: Plan3D, stage: str, samples: Source, seconds: float
     """Read from the file also in an unbroken run, so that a resumed one takes the same way."""
     if not (part := run.stage(stage)).weights.exists():
         _train(run, part, plan, samples, seconds, device)
+        release_memory()
     return read_caffemodel(part.weights)
 
 

@@ -9,16 +9,26 @@ from collections.abc import Iterator
 import numpy as np
 from numba import get_num_threads, prange
 
+from rgbd_rcnn.ops.cpu import winograd
 from rgbd_rcnn.ops.cpu.products import multiply
 from rgbd_rcnn.ops.cpu.workspace import Workspace
 from rgbd_rcnn.ops.kernels import kernel, parallel_kernel
 
 TILE_VALUES = 2**20
 FEWEST_TILE_PLACES = 256
+SLICE_VALUES = 2**23
+FEWEST_WINOGRAD_CHANNELS = 64
+LEAST_WINOGRAD_SHARE = 0.4
+"""With fewer new places than this, skipping the others saves more than Winograd's method does."""
 
 
 class Convolution3D:
-    """Weights are (outputs, C, size, size, size). `kept` lasts until the backward pass; `scratch` is shared."""
+    """Weights are (outputs, C, size, size, size). `kept` lasts until the backward pass; `scratch` is shared.
+
+    If `wanted` is set, to (N, X, Y, Z) booleans, the results at other places are undefined.
+    """
+
+    wanted: np.ndarray | None = None
 
     def __init__(self, stride: int, pad: int, kept: Workspace, scratch: Workspace) -> None:
         self._stride, self._pad, self._kept, self._scratch = stride, pad, kept, scratch
@@ -31,11 +41,30 @@ class Convolution3D:
         repeats = self._scratch("repeats", *padded.shape[:4], dtype=np.uint8)
         _pad(volume, self._pad, padded, repeats)
         is_new = self._scratch("is new", *result.shape[:4], dtype=np.bool_)
-        _find_new(repeats, size, self._stride, is_new)
+        if self.wanted is None:
+            _find_new(repeats, size, self._stride, is_new)
+        else:
+            is_new[...] = self.wanted
         self._size, rows = size, result.reshape(-1, outputs)
+        is_wide = (size, self._stride) == (winograd.KERNEL, 1) and channels >= FEWEST_WINOGRAD_CHANNELS
+        if is_wide and np.count_nonzero(is_new) > LEAST_WINOGRAD_SHARE * is_new.size:
+            self._forward_by_slices(weights, result)
+            return
         for places, _, patches in self._tiles(np.flatnonzero(is_new), result.shape):
             multiply(patches, self._matrix, products := self._scratch("products", len(places), outputs))
             _spread(products, places, is_new.reshape(-1), rows)
+
+    def _forward_by_slices(self, weights: np.ndarray, result: np.ndarray) -> None:
+        """Three slices across x, taken as the channels of one picture, make it a 2D convolution."""
+        planar = winograd.WinogradConvolution((0, 0), self._scratch, self._scratch)
+        filters = np.ascontiguousarray(weights.swapaxes(1, 2)).reshape(len(weights), -1, *weights.shape[3:])
+        (_, _, width, height, channels), slices = self._padded.shape, result.reshape(-1, *result.shape[2:])
+        count = max(SLICE_VALUES // (width * height * filters.shape[1]), 1)
+        for first in range(0, len(slices), count):
+            part = slices[first : first + count]
+            pictures = self._scratch("slices", len(part), width, height, self._size, channels)
+            _stack_slices(self._padded, first, result.shape[1], pictures)
+            planar.forward(pictures.reshape(len(part), width, height, -1), filters, part)
 
     def backward(
         self, result_diff: np.ndarray, volume_diff: np.ndarray | None, weights_diff: np.ndarray | None
@@ -114,6 +143,18 @@ def _find_new(repeats: np.ndarray, size: int, stride: int, is_new: np.ndarray) -
                         least[z] = min(least[z], line[z])
             for z in range(height):
                 is_new[index, x, y, z] = least[z * stride + size - 1] < size - 1 + stride
+
+
+@parallel_kernel
+def _stack_slices(padded: np.ndarray, first: int, length: int, pictures: np.ndarray) -> None:
+    count, width, height, size, channels = pictures.shape
+    for job in prange(count * width):
+        number, y = divmod(np.int64(job), width)
+        index, x = divmod(first + number, length)
+        for z in range(height):
+            for tap in range(size):
+                for channel in range(channels):
+                    pictures[number, y, z, tap, channel] = padded[index, x + tap, y, z, channel]
 
 
 @kernel
