@@ -1,5 +1,6 @@
 import os
 import re
+import time
 
 import numpy as np
 import pytest
@@ -7,10 +8,12 @@ from handmade import CAMERA, voc_object, write_bop, write_sixd, write_voc
 from PIL import Image
 
 from rgbd_rcnn import InputError, fill_depth
+from rgbd_rcnn.datasets import cache
 from rgbd_rcnn.datasets.dataset import open_dataset
 from rgbd_rcnn.datasets.known import LINEMOD_CAMERA, is_linemod, thesis_depth_range
 from rgbd_rcnn.datasets.prepared import load_planes, prepare, prepared_paths
 from rgbd_rcnn.datasets.single import Calibrations
+from rgbd_rcnn.files import file_digest
 
 
 def names(source):
@@ -208,3 +211,22 @@ def test_real_data_sets(real_data, name, frames, classes):
         classes,
         name == "linemod",
     )
+
+
+def test_a_settled_file_is_read_once_and_again_when_it_changes(tmp_path, monkeypatch):
+    picture, reads = open_dataset(write_voc(tmp_path / "voc")).frames[0].colour_path, []
+    monkeypatch.setattr(cache, "file_digest", lambda path: reads.append(path) or file_digest(path))
+    assert cache.known_digest(picture) == cache.known_digest(picture) and len(reads) == 2
+
+    monkeypatch.setattr(cache, "SETTLED_SECONDS", 0.02)
+    time.sleep(0.03)
+    cache.require_sound(picture)
+    assert cache.known_digest(picture) == file_digest(picture) and len(reads) == 3
+
+    before = picture.stat()
+    picture.write_bytes(bytes(before.st_size))
+    os.utime(picture, ns=(before.st_atime_ns, before.st_mtime_ns))
+    time.sleep(0.03)
+    assert cache.known_digest(picture) == file_digest(picture)
+    with pytest.raises(InputError, match="not a picture"):
+        cache.require_sound(picture)

@@ -17,7 +17,7 @@ from worker import Job
 
 WORKER = Path(__file__).with_name("worker.py")
 SETTLING_SECONDS = 0.5
-MEMORY_POLL_SECONDS = 1
+MEMORY_POLL_SECONDS = 0.05
 
 
 @dataclass(frozen=True)

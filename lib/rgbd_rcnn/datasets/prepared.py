@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import os
 import zipfile
 import zlib
 from collections.abc import Sequence
@@ -12,12 +11,11 @@ from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
-from platformdirs import user_cache_path
 
+from rgbd_rcnn.datasets.cache import cache_root, known_digest, require_sound
 from rgbd_rcnn.datasets.frame import Frame
-from rgbd_rcnn.datasets.images import check_picture
 from rgbd_rcnn.depth.channels import FROM_COLOUR, NEED_CAMERA, Planes, depth_channels, encode_depth
-from rgbd_rcnn.errors import InputError, blaming
+from rgbd_rcnn.errors import InputError
 from rgbd_rcnn.files import write_atomically
 from rgbd_rcnn.progress import map_in_threads
 
@@ -32,14 +30,14 @@ _RECIPE = (
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("RGBD_RCNN_CACHE") or user_cache_path("rgbd-rcnn")) / "depth"
+    return cache_root() / "depth"
 
 
 def prepare(frames: Sequence[Frame], channels: Sequence[str]) -> int:
     """Checks every file that these channels need, and writes the depth files that are missing. Returns how many."""
 
     def prepare_frame(frame: Frame) -> int:
-        check_picture(frame.colour_path)
+        require_sound(frame.colour_path)
         if "raw" in channels:
             frame.read_depth()
         paths = prepared_paths(frame, channels)
@@ -72,8 +70,7 @@ def _prepared_path(frame: Frame, name: str) -> Path:
     camera = frame.required_camera(name).tolist() if name in NEED_CAMERA else None
     reading = type(frame).__name__, frame.mm_per_unit, frame.width, frame.height, camera
     digest = hashlib.sha256(_recipe_digest() + repr(reading).encode())
-    with blaming(frame.depth_path):
-        digest.update(frame.required_depth_path().read_bytes())
+    digest.update(known_digest(frame.required_depth_path()).encode())
     return cache_folder() / name / f"{digest.hexdigest()[:32]}.npz"
 
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from rgbd_rcnn.datasets.cache import require_sound
 from rgbd_rcnn.datasets.dataset import Dataset
 from rgbd_rcnn.datasets.frame import Frame, Label
-from rgbd_rcnn.datasets.images import check_picture
 from rgbd_rcnn.datasets.poses import Poses
 from rgbd_rcnn.datasets.prepared import fillable
 from rgbd_rcnn.datasets.rooms import RoomFrame
@@ -53,7 +53,7 @@ def _check(frame: Frame) -> None:
     frame.required_camera("3D detection")
     if frame.depth_path is None:
         raise InputError(f"{frame.colour_path}: has no depth file, which 3D detection needs")
-    check_picture(frame.colour_path)
+    require_sound(frame.colour_path)
     fillable(frame.read_depth(), frame)
 
 

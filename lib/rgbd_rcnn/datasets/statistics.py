@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rgbd_rcnn.datasets.cache import known_digest
 from rgbd_rcnn.datasets.frame import Frame
 from rgbd_rcnn.errors import InputError
-from rgbd_rcnn.files import file_digest, short_hash
+from rgbd_rcnn.files import short_hash
 from rgbd_rcnn.ops.anchors import BASE_SIZE
 from rgbd_rcnn.ops.boxes import areas
 from rgbd_rcnn.progress import map_in_threads
@@ -48,7 +49,7 @@ def measure_depth_range(frames: Sequence[Frame]) -> tuple[float, float]:
 
 def fingerprints(frames: Sequence[Frame]) -> list[str]:
     """A hash of each colour file, which recognises a training frame after it has been moved or renamed."""
-    return map_in_threads(file_digest, [frame.colour_path for frame in frames], "Reading frames")
+    return map_in_threads(known_digest, [frame.colour_path for frame in frames], "Reading frames")
 
 
 def content_digest(frames: Sequence[Frame]) -> str:
@@ -57,7 +58,7 @@ def content_digest(frames: Sequence[Frame]) -> str:
 
 
 def _content(frame: Frame) -> tuple[object, ...]:
-    files = [file_digest(path) for path in (frame.colour_path, frame.depth_path) if path]
+    files = [known_digest(path) for path in (frame.colour_path, frame.depth_path) if path]
     arrays = [array.tolist() for array in (frame.camera, frame.boxes, frame.ignored, frame.solids) if array is not None]
     return frame.name, frame.labels, frame.mm_per_unit, files, arrays
 
