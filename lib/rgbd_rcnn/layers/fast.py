@@ -11,7 +11,6 @@ import numpy as np
 from numba import get_num_threads
 
 from rgbd_rcnn.layers.base import Blobs, Layer
-from rgbd_rcnn.layers.pycaffe import caffe
 from rgbd_rcnn.ops import max_pool_3d
 from rgbd_rcnn.ops.cpu import activation, convolution, convolution_3d, lrn, max_pool, polyphase, winograd
 from rgbd_rcnn.ops.cpu.layout import to_channels_first, to_channels_last
@@ -23,7 +22,7 @@ SCRATCH = Workspace()
 """Serves every layer in turn, so only one thread of a process may train."""
 
 UNKEPT = Workspace()
-"""A net that only detects need keep nothing for a backward pass, so its layers share this too."""
+"""Layers with the option `forward_only` keep nothing for a backward pass, so they share this too."""
 
 
 def release_memory() -> None:
@@ -38,7 +37,7 @@ class FastLayer(Layer):
 
     def setup(self, bottom: Blobs, top: Blobs) -> None:
         self.bottom_is_last, self.top_is_last = self.options["channels_last"]
-        self.kept, self.scratch = Workspace() if self.phase == caffe.TRAIN else UNKEPT, SCRATCH
+        self.kept, self.scratch = UNKEPT if self.options.get("forward_only") else Workspace(), SCRATCH
 
     def result_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
         return shape

@@ -9,8 +9,8 @@ from rgbd_rcnn.layers.base import put
 from rgbd_rcnn.layers.device import Device
 from rgbd_rcnn.nets.caffemodel import WeightsFile, load_weights
 from rgbd_rcnn.nets.loading import open_net
-from rgbd_rcnn.nets.prototxt import Net
-from rgbd_rcnn.nets.quickening import quickened
+from rgbd_rcnn.nets.prototxt import Net, set_options
+from rgbd_rcnn.nets.quickening import FAST_MODULE, quickened
 from rgbd_rcnn.ops.cpu.convolution_3d import Convolution3D
 from rgbd_rcnn.ops.cpu.products import one_blas_thread
 
@@ -26,6 +26,9 @@ class RunningNet:
         if not device.is_gpu:
             shapes = {name: tuple(blob.shape) for name, blob in self._net.blobs.items()}
             if fast_net := quickened(net, shapes, kept=outputs):
+                for layer in fast_net.layer:
+                    if layer.python_param.module == FAST_MODULE:
+                        set_options(layer, forward_only=True)
                 del self._net
                 self._net = open_net(fast_net)
         load_weights(self._net, weights)
