@@ -3,8 +3,10 @@
 import json
 import logging
 import time
-from collections.abc import Mapping
-from itertools import count
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import batched, count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +16,7 @@ from rgbd_rcnn.datasets.dataset import Dataset
 from rgbd_rcnn.datasets.frame import Frame, FrameId
 from rgbd_rcnn.datasets.prepared import load_planes
 from rgbd_rcnn.datasets.statistics import fingerprints
-from rgbd_rcnn.depth.channels import WIDTHS, depth_channels
+from rgbd_rcnn.depth.channels import WIDTHS, Channels, Planes, depth_channels
 from rgbd_rcnn.engine.detector import Detector
 from rgbd_rcnn.engine.run import Run
 from rgbd_rcnn.errors import InputError, blaming
@@ -23,7 +25,7 @@ from rgbd_rcnn.evaluation.results_file import write_results
 from rgbd_rcnn.evaluation.scores import Scores
 from rgbd_rcnn.evaluation.thesis import score
 from rgbd_rcnn.files import read_text, short_hash, write_atomically
-from rgbd_rcnn.progress import tracked
+from rgbd_rcnn.progress import core_count, map_in_threads, tracked
 from rgbd_rcnn.report.content import Content, Example
 from rgbd_rcnn.report.page import render_report
 
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 EXAMPLE_COUNT = 12
+MOST_READERS = 8
 
 
 def usual_output(net: Path, dataset: Dataset, prefix: str = "test") -> Path:
@@ -74,7 +77,9 @@ def assess(detector: Detector, dataset: Dataset, output: Path) -> tuple[Scores, 
         losses=detector.run.read_losses() if detector.run else {},
         filters=detector.first_filters,
         filter_channels=[(name, WIDTHS[name]) for name in detector.channels],
-        examples=[_example(frame, detections, detector) for frame in dataset.thinned(EXAMPLE_COUNT).frames],
+        examples=map_in_threads(
+            partial(_example, detections, detector), dataset.thinned(EXAMPLE_COUNT).frames, "Drawing"
+        ),
     )
     write_atomically(output / "report.html", render_report(content))
     return scores, metrics
@@ -94,12 +99,18 @@ def announce(detector: Detector | Detector3D, dataset: Dataset, output: Path) ->
 
 def detect_all(detector: Detector, dataset: Dataset) -> tuple[dict[FrameId, Detections], dict[FrameId, float]]:
     detections, seconds = {}, {}
-    for frame in tracked(dataset.frames, "Detecting", len(dataset.frames)):
-        planes = load_planes(frame, detector.channels)
+    for frame, planes in tracked(_loaded(dataset, detector.channels), "Detecting", len(dataset.frames)):
         began = time.perf_counter()
         detections[frame.id] = detector.detect_planes(planes)
         seconds[frame.id] = time.perf_counter() - began
     return detections, seconds
+
+
+def _loaded(dataset: Dataset, channels: Channels) -> Iterator[tuple[Frame, Planes]]:
+    """All cores read a frame each, and then wait, so that reading takes nothing from the time that is measured."""
+    with ThreadPoolExecutor(readers := min(core_count(), MOST_READERS)) as pool:
+        for frames in batched(dataset.frames, readers, strict=False):
+            yield from zip(frames, list(pool.map(partial(load_planes, channels=channels), frames)), strict=True)
 
 
 def _count_trained_on(run: Run | None, dataset: Dataset) -> int | None:
@@ -109,7 +120,7 @@ def _count_trained_on(run: Run | None, dataset: Dataset) -> int | None:
     return sum(digest in trained for digest in fingerprints(dataset.frames))
 
 
-def _example(frame: Frame, detections: Mapping[FrameId, Detections], detector: Detector) -> Example:
+def _example(detections: Mapping[FrameId, Detections], detector: Detector, frame: Frame) -> Example:
     """A colour model's report shows depth too, where it is sound."""
     try:
         depth_mm = frame.read_depth()
