@@ -1,11 +1,14 @@
 """Progress bars. They draw on standard error, and only on a terminal."""
 
 import os
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from rich.console import Console
 from rich.progress import track
+
+GRACE_SECONDS, LOOK_UP_SECONDS = 0.05, 0.0003
 
 
 def core_count() -> int:
@@ -26,3 +29,11 @@ def map_in_threads[Item, Result](
             return list(tracked(pool.map(work, items), description, len(items)))
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+def map_cached[Item, Result](work: Callable[[Item], Result], items: Sequence[Item], description: str) -> list[Result]:
+    """`map_in_threads` for work that may be only a look-up. While it is that quick, threads would slow it down."""
+    results, deadline = list[Result](), time.monotonic() + GRACE_SECONDS
+    while len(results) < len(items) and time.monotonic() < deadline + len(results) * LOOK_UP_SECONDS:
+        results.append(work(items[len(results)]))
+    return results + map_in_threads(work, items[len(results) :], description)

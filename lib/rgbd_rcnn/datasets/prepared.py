@@ -17,7 +17,7 @@ from rgbd_rcnn.datasets.frame import Frame
 from rgbd_rcnn.depth.channels import FROM_COLOUR, NEED_CAMERA, Planes, depth_channels, encode_depth
 from rgbd_rcnn.errors import InputError
 from rgbd_rcnn.files import write_atomically
-from rgbd_rcnn.progress import map_in_threads
+from rgbd_rcnn.progress import map_cached
 
 _RECIPE = (
     "datasets/images.py",
@@ -43,7 +43,7 @@ def prepare(frames: Sequence[Frame], channels: Sequence[str]) -> int:
         paths = prepared_paths(frame, channels)
         return len([_compute(frame, name, path) for name, path in paths.items() if not path.exists()])
 
-    return sum(map_in_threads(prepare_frame, frames, "Preparing frames"))
+    return sum(map_cached(prepare_frame, frames, "Preparing frames"))
 
 
 def load_planes(frame: Frame, channels: Sequence[str]) -> Planes:

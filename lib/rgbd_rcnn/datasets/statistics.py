@@ -10,7 +10,7 @@ from rgbd_rcnn.errors import InputError
 from rgbd_rcnn.files import short_hash
 from rgbd_rcnn.ops.anchors import BASE_SIZE
 from rgbd_rcnn.ops.boxes import areas
-from rgbd_rcnn.progress import map_in_threads
+from rgbd_rcnn.progress import map_cached, map_in_threads
 
 MOST_FRAMES = 200
 RANGE_MARGIN = 0.25
@@ -49,12 +49,12 @@ def measure_depth_range(frames: Sequence[Frame]) -> tuple[float, float]:
 
 def fingerprints(frames: Sequence[Frame]) -> list[str]:
     """A hash of each colour file, which recognises a training frame after it has been moved or renamed."""
-    return map_in_threads(known_digest, [frame.colour_path for frame in frames], "Reading frames")
+    return map_cached(known_digest, [frame.colour_path for frame in frames], "Reading frames")
 
 
 def content_digest(frames: Sequence[Frame]) -> str:
     """Changes with any picture, depth file, camera or label, but not with the data set's place."""
-    return short_hash(map_in_threads(_content, frames, "Reading frames"))
+    return short_hash(map_cached(_content, frames, "Reading frames"))
 
 
 def _content(frame: Frame) -> tuple[object, ...]:
