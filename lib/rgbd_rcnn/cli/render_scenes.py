@@ -3,6 +3,7 @@
 import argparse
 import re
 from pathlib import Path
+from typing import Any
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,39 +15,52 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a folder of PLY, OBJ or STL meshes, where obj_000005.ply is class 5 (default: five built-in parts)",
     )
     parser.add_argument("--unit", choices=["mm", "cm", "m", "in"], help="the meshes' unit (default: mm)")
+    parser.add_argument(
+        "--style",
+        choices=["varied", "plain", "lone"],
+        help="varied, to train for real frames; plain table tops; or lone objects on black "
+        "(default: varied with --models, else plain)",
+    )
+    parser.add_argument("--frames", type=int, metavar="N", help="default: 200, or up to 2000 varied ones")
+    add_scene_arguments(parser)
+
+
+def add_scene_arguments(parser: argparse.ArgumentParser) -> None:
+    """The flags that compositing has too."""
     camera = parser.add_mutually_exclusive_group()
     camera.add_argument("--camera", type=Path, metavar="FILE", help="a BOP camera.json or a SIXD camera.yml")
     camera.add_argument(
         "--size", type=_size, default=(640, 480), metavar="WxH", help="for a Kinect-like camera (default: 640x480)"
     )
-    parser.add_argument("--frames", type=int, default=200, metavar="N", help="how many to render (default: 200)")
     parser.add_argument("--split", default="train", metavar="NAME", help="the new split's name (default: train)")
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="mixed with the split's name (default: 0)")
     parser.add_argument(
         "--objects",
         type=int,
         nargs=2,
-        default=(3, 6),
         metavar=("MIN", "MAX"),
-        help="labelled objects in a frame (default: 3 6)",
+        help="labelled objects in a frame (default: 8 14, or 3 6 in plain scenes)",
     )
+    parser.add_argument(
+        "--distance",
+        type=float,
+        nargs=2,
+        metavar=("NEAR", "FAR"),
+        help="from the camera to the middle of the scene, in mm (default: to suit the objects' size)",
+    )
+    parser.add_argument("--backgrounds", type=Path, metavar="DIR", help="pictures without your objects in them")
 
 
 def run(args: argparse.Namespace) -> None:
     from rgbd_rcnn.scenes import render_scenes
 
-    render_scenes(
-        args.output,
-        frames=args.frames,
-        split=args.split,
-        seed=args.seed,
-        size=args.size,
-        objects=tuple(args.objects),
-        models=args.models,
-        unit=args.unit,
-        camera=args.camera,
-    )
-    print(f"Rendered {args.frames} frame{'s' * (args.frames != 1)} into {args.output / args.split}")
+    count = render_scenes(args.output, style=args.style, models=args.models, unit=args.unit, **scene_options(args))
+    print(f"Rendered {count} frame{'s' * (count != 1)} into {args.output / args.split}")
+
+
+def scene_options(args: argparse.Namespace) -> dict[str, Any]:
+    names = "frames", "split", "seed", "size", "camera", "objects", "distance", "backgrounds"
+    return {name: getattr(args, name) for name in names}
 
 
 def _size(text: str) -> tuple[int, int]:

@@ -8,6 +8,8 @@ from rgbd_rcnn.scenes.geometry import direction_at, dot, normalised
 from rgbd_rcnn.scenes.layout import Scene
 from rgbd_rcnn.scenes.tracing import BACKDROP, View, in_shadow
 
+BLACK = 0.03
+
 
 def colour_image(scene: Scene, view: View, table: np.ndarray | float, random: np.random.Generator) -> np.ndarray:
     """RGB (H, W, 3), 8 bits. `table` is a grey in 0..1, or from `table_colours`."""
@@ -24,9 +26,17 @@ def colour_image(scene: Scene, view: View, table: np.ndarray | float, random: np
 def table_colours(scene: Scene, view: View, random: np.random.Generator) -> np.ndarray:
     """(H, W, 3), right wherever the table is in view."""
     texels_per_mm = textures.SIDE / (random.uniform(0.7, 1.6) * scene.distance_mm)
-    axes = (texels_per_mm * scene.world_to_camera.rotation[:, :2].T).astype(np.float32)
-    columns, rows = (dot(view.points_mm, axis) + random.uniform(0, textures.SIDE) for axis in axes)
-    return cv2.remap(textures.table_texture(random), columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+    corner = random.uniform(0, textures.SIDE, 2)
+    axes = texels_per_mm * scene.world_to_camera.rotation[:, :2].T
+    return projected(textures.table_texture(random), view, axes, corner)
+
+
+def projected(texture: np.ndarray, view: View, axes: np.ndarray, corner: np.ndarray) -> np.ndarray:
+    """The texture at each pixel's point. `axes` (2, 3) takes millimetres to texels, and `corner` is added."""
+    columns, rows = (
+        dot(view.points_mm, axis) + float(start) for axis, start in zip(axes.astype(np.float32), corner, strict=True)
+    )
+    return cv2.remap(texture, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
 
 
 def _illumination(scene: Scene, view: View, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,6 @@
 """Where the objects and the camera go. In the world's frame the table is the plane z = 0, and z is up."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -65,12 +65,27 @@ def viewing_distance_mm(camera: Camera, diameter_mm: float, share_of_image: floa
     return diameter_mm / share_of_image * max(camera.fx / camera.width, camera.fy / camera.height)
 
 
-def scatter(models: Sequence[Model], spread_mm: float, random: np.random.Generator) -> list[Pose]:
+def turned_down(down: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """A model-to-world rotation that makes a direction of the model point down, at any yaw."""
+    tilt, _ = Rotation.align_vectors(-UP, down)
+    return (Rotation.from_rotvec(random.uniform(0, 2 * np.pi) * UP) * tilt).as_matrix()
+
+
+def resting_rotation(model: Model, random: np.random.Generator) -> np.ndarray:
+    return turned_down(random.choice(model.down_directions, p=model.down_probabilities), random)
+
+
+def scatter(
+    models: Sequence[Model],
+    spread_mm: float,
+    random: np.random.Generator,
+    draw_rotation: Callable[[Model, np.random.Generator], np.ndarray] = resting_rotation,
+) -> list[Pose]:
     """Model-to-world poses. Each model starts near the origin and slides until its footprint is clear of the others."""
     poses = []
     taken_mm = np.empty((0, 2, len(FOOTPRINT_AXES)))
     for model in models:
-        rotation = _resting_rotation(model, random)
+        rotation = draw_rotation(model, random)
         hull_mm = (model.hull_mm - model.centre_mm) @ rotation.T
         extents_mm = hull_mm @ FOOTPRINT_AXES.T
         footprint_mm = np.stack([extents_mm.min(axis=0), extents_mm.max(axis=0)])
@@ -87,12 +102,6 @@ def _overlaps(footprint_mm: np.ndarray, others_mm: np.ndarray) -> bool:
     """A footprint (2, A) is a lowest and a highest coordinate along each axis. A gap along any axis parts two."""
     has_gap = (footprint_mm[0] > others_mm[:, 1]) | (footprint_mm[1] < others_mm[:, 0])
     return not has_gap.any(axis=1).all()
-
-
-def _resting_rotation(model: Model, random: np.random.Generator) -> np.ndarray:
-    down = random.choice(model.down_directions, p=model.down_probabilities)
-    tilt, _ = Rotation.align_vectors(-UP, down)
-    return (Rotation.from_rotvec(random.uniform(0, 2 * np.pi) * UP) * tilt).as_matrix()
 
 
 def _clear_distance_mm(

@@ -43,7 +43,9 @@ class Model:
         self.down_directions, self.down_probabilities = resting_directions(hull, mesh.centroid)
 
         self._corner_normals = _corner_normals(mesh)
-        self._corner_colours = _vertex_colours(mesh)[mesh.faces]
+        colours = _vertex_colours(mesh)
+        self._corner_colours = colours[mesh.faces]
+        self.is_painted = not np.allclose(colours, PLAIN_COLOUR, atol=0.004)
         self._embree = EmbreeScene(robust=True)
         TriangleMesh(self._embree, (mesh.vertices - self.centre_mm).astype(np.float32), mesh.faces.astype(np.int32))
         # Embree builds its tree on the first cast, which threads must not race for.

@@ -1,6 +1,7 @@
 """Writing a data set's folder in BOP's layout."""
 
 import json
+import math
 import re
 import secrets
 import shutil
@@ -19,6 +20,7 @@ from rgbd_rcnn.files import read_json, write_atomically
 from rgbd_rcnn.scenes.camera import Camera
 from rgbd_rcnn.scenes.meshes import read_mesh
 from rgbd_rcnn.scenes.model import Model
+from rgbd_rcnn.scenes.tracing import RANGE_PER_DISTANCE
 
 FRAMES_PER_SCENE = 1000
 LARGEST_STORED_DEPTH = np.iinfo(np.uint16).max
@@ -48,6 +50,11 @@ def new_split(output: Path, split: str) -> Iterator[Path]:
         shutil.rmtree(partial, ignore_errors=True)
 
 
+def depth_scale_for(distance_mm: float) -> float:
+    """Millimetres per stored unit: the finest power of ten at which 16 bits reach the end of the table."""
+    return 10.0 ** math.ceil(math.log10(RANGE_PER_DISTANCE * distance_mm / LARGEST_STORED_DEPTH))
+
+
 def stored_depth(depth_mm: np.ndarray, depth_scale: float) -> np.ndarray:
     """16 bits. What lies beyond them is a hole."""
     units = np.rint(depth_mm / depth_scale)
@@ -60,9 +67,10 @@ def frame_place(split_folder: Path, frame: int) -> tuple[Path, str]:
     return split_folder / f"{scene_id:06d}", f"{image_id:06d}"
 
 
-def write_images(scene_folder: Path, stem: str, rgb: np.ndarray, depth: np.ndarray) -> None:
-    for kind, image in ("rgb", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)), ("depth", depth):
-        write_atomically(scene_folder / kind / f"{stem}.png", cv2.imencode(".png", image)[1].tobytes())
+def write_images(scene_folder: Path, stem: str, rgb: np.ndarray, depth: np.ndarray, suffix: str = ".png") -> None:
+    """`suffix` is the colour file's."""
+    for kind, image, ending in ("rgb", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), suffix), ("depth", depth, ".png"):
+        write_atomically(scene_folder / kind / f"{stem}{ending}", cv2.imencode(ending, image)[1].tobytes())
 
 
 def write_labels(split_folder: Path, labels: Sequence[dict[str, Any]]) -> None:

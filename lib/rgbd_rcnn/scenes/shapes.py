@@ -1,12 +1,15 @@
-"""The built-in parts, and the unlabelled stones that lie among the objects."""
+"""The built-in parts, and the unlabelled things that lie among the objects."""
 
 import numpy as np
 from trimesh import Trimesh, creation
+from trimesh.transformations import rotation_matrix
 from trimesh.visual import ColorVisuals
 
 from rgbd_rcnn.scenes.model import Model
 
 STONE_COUNT = 12
+CLUTTER_COUNT = 150
+CLUTTER_PER_DIAMETER = (0.35, 1.7)
 
 
 def built_in_models() -> list[Model]:
@@ -30,6 +33,39 @@ def stone_models(diameter_mm: float) -> list[Model]:
     """Lumpy, speckled distractors, of 0.4 to 0.8 times `diameter_mm`. They are the same in every data set."""
     random = np.random.default_rng(0)
     return [Model(_stone(diameter_mm * random.uniform(0.4, 0.8), random), "stone") for _ in range(STONE_COUNT)]
+
+
+def clutter_models(diameter_mm: float) -> list[Model]:
+    """Distractors of many shapes, around `diameter_mm` in size: up to four simple solids each, stuck together."""
+    random, models = np.random.default_rng(0), []
+    for _ in range(CLUTTER_COUNT):
+        mesh = _simple_solid(random)
+        for _ in range(random.integers(4)):
+            part = _simple_solid(random).apply_scale(random.uniform(0.3, 0.9))
+            part.apply_transform(rotation_matrix(random.choice([0, np.pi / 2, 0.8]), random.normal(size=3)))
+            mesh += part.apply_translation(random.uniform(*mesh.bounds))
+        mesh.apply_scale(diameter_mm * np.exp(random.uniform(*np.log(CLUTTER_PER_DIAMETER))) / mesh.scale)
+        models.append(Model(Trimesh(mesh.vertices, mesh.faces, process=False), "clutter"))
+    return models
+
+
+def _simple_solid(random: np.random.Generator) -> Trimesh:
+    """About one unit long, and centred."""
+    kind = random.integers(6)
+    if kind == 0:
+        mesh = creation.box()
+    elif kind == 1:
+        mesh = creation.cylinder(radius=0.5, height=1, sections=random.choice([3, 6, 24, 24]))
+    elif kind == 2:
+        mesh = creation.torus(major_radius=0.4, minor_radius=random.uniform(0.03, 0.2), minor_sections=12)
+    elif kind == 3:
+        mesh = _stone(1, random)
+    else:
+        outside = np.column_stack([random.uniform(0.1, 0.5, 5), np.linspace(0, 1, 5)])
+        inside = (outside * (0.85, 1))[:0:-1] if kind == 4 else outside[-1:] * (0.5, 1)
+        mesh = creation.revolve([(0, 0), *outside, *inside, (0, inside[-1, 1])], sections=24)
+    vertices = (mesh.vertices - mesh.bounds.mean(axis=0)) * random.uniform(0.3, 1, 3)
+    return Trimesh(vertices, mesh.faces, process=False)
 
 
 def _bracket() -> Trimesh:

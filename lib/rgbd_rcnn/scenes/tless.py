@@ -15,7 +15,7 @@ from rgbd_rcnn.errors import InputError
 from rgbd_rcnn.files import write_atomically
 from rgbd_rcnn.progress import map_in_threads
 from rgbd_rcnn.scenes.camera import Camera
-from rgbd_rcnn.scenes.colour import colour_image, table_colours
+from rgbd_rcnn.scenes.colour import BLACK, colour_image, table_colours
 from rgbd_rcnn.scenes.geometry import Pose, direction_at
 from rgbd_rcnn.scenes.labels import pixel_box, pose_entry
 from rgbd_rcnn.scenes.layout import Instance, Scene, look_from, scatter
@@ -30,7 +30,6 @@ FOCAL_LENGTH = 1075
 DEPTH_SCALE = 0.1
 ELEVATION_DEGREES = (75, 25)
 GOLDEN_ANGLE_DEGREES = 137.508
-BLACK = 0.03
 COPIES_PER_BACKGROUND = 2
 STONES = 4
 SPREAD_MM = 90

@@ -63,7 +63,7 @@ def trace(scene: Scene, camera: Camera) -> View:
 def in_shadow(scene: Scene, source_mm: np.ndarray, points_mm: np.ndarray) -> np.ndarray:
     """(H, W): whether an instance lies between `source_mm` (3,) and each of the points (H, W, 3)."""
     rays = points_mm.reshape(-1, 3) - source_mm.astype(np.float32)
-    directions = normalised(rays)
+    directions = np.ascontiguousarray(normalised(rays).T)
     shadowed = np.zeros(len(rays), bool)
     for instance in scene.instances:
         candidates = np.flatnonzero(_may_hit(instance, source_mm, directions) & ~shadowed)
@@ -98,9 +98,9 @@ def _cast(instance: Instance, origin_mm: np.ndarray, rays: np.ndarray) -> Hits:
 
 
 def _may_hit(instance: Instance, origin_mm: np.ndarray, directions: np.ndarray) -> np.ndarray:
-    """(N,) whether each unit direction meets the instance's bounding sphere."""
+    """(N,) whether each of (3, N) unit directions meets the instance's bounding sphere."""
     offset_mm = instance.model_to_camera.apply(instance.model.centre_mm) - origin_mm
     tangent_squared = float(offset_mm @ offset_mm) - instance.model.radius_mm**2
     if tangent_squared <= 0:
-        return np.ones(len(directions), bool)
-    return dot(directions, offset_mm.astype(np.float32)) >= tangent_squared**0.5
+        return np.ones(directions.shape[1], bool)
+    return np.einsum("in,i->n", directions, offset_mm.astype(np.float32)) >= tangent_squared**0.5
