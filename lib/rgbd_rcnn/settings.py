@@ -180,7 +180,11 @@ class Training(_Phase):
     jittered_boxes: Annotated[int, Field(ge=0, le=1000)] = 0
     crop_size: Side | None = None
     zoom: Range = (1, 1)
+    shift: Annotated[float, Field(ge=0, le=0.5)] = 0
+    mosaic: Fraction = 0
     colour_jitter: Fraction = 0
+    depth_dropout: Fraction = 0
+    object_size: Annotated[float, Field(ge=8, le=1024)] = 48
     partial_labels: bool = False
 
 
@@ -203,6 +207,7 @@ class Settings(Config):
     depth_range: Range | Literal["auto", "thesis"] = "auto"
     anchor_scales: Positives | Literal["auto"] | None = None
     anchor_ratios: Positives | None = None
+    input_size: Side | None = None
     stock_layers: bool = False
     train: Training = Training()
     test: Testing = Testing()

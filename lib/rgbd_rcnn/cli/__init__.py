@@ -27,6 +27,7 @@ COMMANDS = {
     "prepare-depth": "pre-compute filled depth and normals",
     "inspect": "check a data set, describe it and draw a contact sheet",
     "render-scenes": "render labelled RGB-D scenes",
+    "composite-scenes": "make cluttered RGB-D scenes from frames of lone objects on black",
     "render-tless": "render a stand-in for T-LESS from its CAD models",
     "fetch": "download T-LESS, LINEMOD or ImageNet weights",
     "table-row": "train and test one row of the thesis' Table 7.1",

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 DATA_2D, DATA_3D = "a COCO, YOLO, VOC, BOP, SIXD, LINEMOD or SUN RGB-D", "a SUN RGB-D, BOP or SIXD"
-CHANNELS_HELP = "rgb, gray, raw, filled, nearest, normals or hha, joined by +"
+CHANNELS_HELP = "rgb, gray, raw, filled, nearest, relief, normals, hha or table_hha, joined by +"
 STRATEGY_HELP = "non-colour weights are 1: the colour weights' mean, 2: random; 3: conv1 is random; 4: all is random"
 WEIGHTS_HELP = "a .caffemodel, a .safetensors file or a Hugging Face name (default: ImageNet's)"
 

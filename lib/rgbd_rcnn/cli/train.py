@@ -15,6 +15,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_shared_arguments(parser).add_argument(
         "--iters", type=flags.whole_number, metavar="N", help="default: the solver's max_iter, else 40000"
     )
+    parser.add_argument(
+        "--recipe", choices=("default", "fast"), help="a net with its settings; fast detects most quickly"
+    )
 
 
 def add_shared_arguments(parser: ArgumentParser) -> Any:
@@ -72,6 +75,6 @@ def run(args: Namespace) -> None:
     from rgbd_rcnn.engine.training import resume, train
     from rgbd_rcnn.layers.device import choose_device
 
-    request = replace(shared_request(args), iterations=args.iters)
+    request = replace(shared_request(args), iterations=args.iters, recipe=args.recipe)
     finished = (resume if resumes(args) else train)(request, args.output, choose_device(args.gpu, args.cpu))
     print(f"Model: {finished.folder}")

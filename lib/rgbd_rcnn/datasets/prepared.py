@@ -14,7 +14,7 @@ import numpy as np
 
 from rgbd_rcnn.datasets.cache import cache_root, known_digest, require_sound
 from rgbd_rcnn.datasets.frame import Frame
-from rgbd_rcnn.depth.channels import FROM_COLOUR, NEED_CAMERA, Planes, depth_channels, encode_depth
+from rgbd_rcnn.depth.channels import AS_STORED, FROM_COLOUR, NEED_CAMERA, Planes, depth_channels, encode_depth
 from rgbd_rcnn.errors import InputError
 from rgbd_rcnn.files import write_atomically
 from rgbd_rcnn.progress import map_cached
@@ -26,6 +26,7 @@ _RECIPE = (
     "depth/fill.py",
     "depth/hha.py",
     "depth/normals.py",
+    "depth/planes.py",
 )
 
 
@@ -38,7 +39,7 @@ def prepare(frames: Sequence[Frame], channels: Sequence[str]) -> int:
 
     def prepare_frame(frame: Frame) -> int:
         require_sound(frame.colour_path)
-        if "raw" in channels:
+        if set(channels) & set(AS_STORED):
             frame.read_depth()
         paths = prepared_paths(frame, channels)
         return len([_compute(frame, name, path) for name, path in paths.items() if not path.exists()])
@@ -53,7 +54,7 @@ def load_planes(frame: Frame, channels: Sequence[str]) -> Planes:
 
 def prepared_channels(channels: Sequence[str]) -> list[str]:
     """Raw depth is read from the data set itself."""
-    return [name for name in depth_channels(channels) if name != "raw"]
+    return [name for name in depth_channels(channels) if name not in AS_STORED]
 
 
 def prepared_paths(frame: Frame, channels: Sequence[str]) -> dict[str, Path]:
@@ -69,8 +70,7 @@ def fillable(depth_mm: np.ndarray, frame: Frame) -> np.ndarray:
 def _prepared_path(frame: Frame, name: str) -> Path:
     camera = frame.required_camera(name).tolist() if name in NEED_CAMERA else None
     reading = type(frame).__name__, frame.mm_per_unit, frame.width, frame.height, camera
-    digest = hashlib.sha256(_recipe_digest() + repr(reading).encode())
-    digest.update(known_digest(frame.required_depth_path()).encode())
+    digest = hashlib.sha256(_recipe_digest() + f"{reading}{known_digest(frame.required_depth_path())}".encode())
     return cache_folder() / name / f"{digest.hexdigest()[:32]}.npz"
 
 
@@ -80,7 +80,7 @@ def _recipe_digest() -> bytes:
 
 
 def _depth_plane(frame: Frame, name: str) -> np.ndarray:
-    if name == "raw":
+    if name in AS_STORED:
         return frame.read_depth()
     path = _prepared_path(frame, name)
     with suppress(OSError, EOFError, zipfile.BadZipFile, zlib.error), zipfile.ZipFile(path) as archive:

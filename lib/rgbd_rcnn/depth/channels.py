@@ -9,14 +9,17 @@ from rgbd_rcnn.depth.hha import depth_height_angle
 from rgbd_rcnn.depth.normals import surface_normals
 from rgbd_rcnn.errors import InputError
 
-WIDTHS = {"rgb": 3, "gray": 1, "raw": 1, "filled": 1, "nearest": 1, "normals": 3, "hha": 3}
+WIDTHS = {"rgb": 3, "gray": 1, "raw": 1, "filled": 1, "nearest": 1, "relief": 1, "normals": 3, "hha": 3, "table_hha": 3}
 FROM_COLOUR = ("rgb", "gray")
-NEED_CAMERA = ("normals", "hha")
-NEED_RANGE = ("raw", "filled", "nearest", "hha")
+AS_STORED = ("raw", "relief")
+NEED_CAMERA = ("normals", "hha", "table_hha")
+NEED_RANGE = ("raw", "filled", "nearest", "relief", "hha", "table_hha")
 
 Channels = tuple[str, ...]
 Planes = Mapping[str, np.ndarray]
-"""A frame's images by channel name, before normalising. "rgb" and "gray" both hold the RGB picture."""
+"""A frame's images by channel name, before normalising. "rgb" and "gray" both hold the RGB picture, and
+those in `AS_STORED` hold the depth with its holes.
+"""
 
 
 def parse_channels(text: str) -> Channels:
@@ -36,7 +39,7 @@ def depth_channels(channels: Sequence[str]) -> Channels:
 
 def encode_depth(name: str, depth_mm: np.ndarray, camera: np.ndarray | None) -> np.ndarray:
     """The plane of one depth channel. Normals are 8-bit, with -1..1 stored as 0..255; the rest are float32."""
-    if name == "raw":
+    if name in AS_STORED:
         return with_zero_holes(depth_mm)
     if name == "nearest":
         return fill_nearest(depth_mm)
@@ -46,4 +49,9 @@ def encode_depth(name: str, depth_mm: np.ndarray, camera: np.ndarray | None) -> 
         raise InputError(f"the channel '{name}' needs the camera's intrinsics")
     if name == "hha":
         return depth_height_angle(fill_depth(depth_mm), camera)
+    if name == "table_hha":
+        from rgbd_rcnn.depth.planes import estimate_tilt  # Slow to import, and seldom used.
+
+        up = estimate_tilt(with_zero_holes(depth_mm), camera, in_room=False)[2]
+        return depth_height_angle(fill_depth(depth_mm), camera, table_down=-up)
     return (surface_normals(fill_depth(depth_mm), camera) * 127.5 + 128).astype(np.uint8)

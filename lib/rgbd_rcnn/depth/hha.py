@@ -25,13 +25,24 @@ def estimate_down(normals: np.ndarray) -> np.ndarray:
     return down
 
 
-def depth_height_angle(filled_mm: np.ndarray, camera: np.ndarray) -> np.ndarray:
-    """(H, W, 3): depth and height over the lowest surface in millimetres, and the normal's degrees from upright."""
+def depth_height_angle(filled_mm: np.ndarray, camera: np.ndarray, table_down: np.ndarray | None = None) -> np.ndarray:
+    """(H, W, 3): depth and height in millimetres, and the normal's degrees from upright.
+
+    Height is over the lowest surface; or, given the direction into a table, over the level at which most pixels lie.
+    """
     normals = surface_normals(filled_mm, camera)
-    down = estimate_down(normals[::4, ::4].reshape(-1, 3).astype(np.float64))
+    down = estimate_down(normals[::4, ::4].reshape(-1, 3).astype(np.float64)) if table_down is None else table_down
     rows, columns = np.ogrid[: filled_mm.shape[0], : filled_mm.shape[1]]
     rays_down = down[0] * (columns - camera[0, 2]) / camera[0, 0] + down[1] * (rows - camera[1, 2]) / camera[1, 1]
     drop_mm = filled_mm * (rays_down + down[2])
-    height_mm = np.percentile(drop_mm[::4, ::4], 99) - drop_mm
+    sample_mm = drop_mm[::4, ::4].ravel()
+    height_mm = (np.percentile(sample_mm, 99) if table_down is None else _commonest(sample_mm)) - drop_mm
     angle = np.degrees(np.arccos(np.clip(-normals @ down, -1, 1)))
     return np.dstack([filled_mm, height_mm.round(), angle.round()]).astype(np.float32)
+
+
+def _commonest(values: np.ndarray) -> float:
+    """The middle of the narrowest range that holds a tenth of the values."""
+    ordered, count = np.sort(values), len(values) // 10
+    start = np.argmin(ordered[count:] - ordered[: len(ordered) - count])
+    return float(ordered[start + count // 2])

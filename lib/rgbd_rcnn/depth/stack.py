@@ -5,9 +5,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from rgbd_rcnn.depth.channels import WIDTHS, Planes, channel_count
+from rgbd_rcnn.depth.channels import AS_STORED, WIDTHS, Planes, channel_count
+from rgbd_rcnn.depth.relief import relief
 
 DepthRange = tuple[float, float]
+
+TALLEST_PER_NEAREST = 0.5
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,11 @@ class View:
     def whole(cls, width: int, height: int, scale: float) -> View:
         return cls(scale, max(round(width * scale), 1), max(round(height * scale), 1))
 
+    @classmethod
+    def square(cls, width: int, height: int, side: int) -> View:
+        """The whole picture in the top left of a square."""
+        return cls(side / max(width, height), side, side)
+
 
 def image_scale(width: int, height: int, short_side: int, max_size: int) -> float:
     """The factor that gives the short side this length, unless the long side would then pass `max_size`."""
@@ -42,7 +50,8 @@ def stack(planes: Planes, view: View, depth_range: DepthRange | None) -> np.ndar
     blob = np.zeros((channel_count(list(planes)), view.height, view.width), np.float32)
     first = 0
     for name, plane in planes.items():
-        resized = _resize(cv2.flip(plane, 1) if view.flipped else plane, view.scale, blend=name != "raw")
+        resized = _resize(cv2.flip(plane, 1) if view.flipped else plane, view.scale, blend=name not in AS_STORED)
+        resized = relief(resized) if name == "relief" else resized
         top, left = max(view.top, 0), max(view.left, 0)
         window = resized[top : view.top + view.height, left : view.left + view.width]
         target = blob[first : first + WIDTHS[name], top - view.top :, left - view.left :]
@@ -68,11 +77,15 @@ def _normalise(name: str, plane: np.ndarray, view: View, depth_range: DepthRange
         if name == "normals" and view.flipped:
             target[0] *= -1
         return
+    if name == "relief":
+        target[0] = plane
+        return
     assert depth_range is not None
     near, far = (distance * view.zoom for distance in depth_range)
-    if name == "hha":
+    if name in ("hha", "table_hha"):
+        tallest_mm = depth_range[1] - depth_range[0] if name == "hha" else TALLEST_PER_NEAREST * depth_range[0]
         _rescale(1 / plane[..., 0], 1 / far, 1 / near, target[0])
-        _rescale(plane[..., 1], 0, depth_range[1] - depth_range[0], target[1])
+        _rescale(plane[..., 1], 0, tallest_mm, target[1])
         _rescale(plane[..., 2], 0, 180, target[2])
     else:
         _rescale(plane, near, far, target[0])

@@ -22,6 +22,7 @@ from rgbd_rcnn.errors import InputError, blaming
 from rgbd_rcnn.layers.device import Device
 from rgbd_rcnn.nets import stages
 from rgbd_rcnn.nets.caffemodel import Weights, read_caffemodel, unfold_box_statistics, weights_of
+from rgbd_rcnn.nets.families import is_one_stage
 from rgbd_rcnn.nets.fitting import output_layers
 from rgbd_rcnn.nets.prototxt import Net, python_layer, set_options
 
@@ -53,6 +54,10 @@ def train_alternately(request: Request, output: Path | None, device: Device) -> 
     if output:
         Run(output).require_empty()
     plan = plan_new(request)
+    if is_one_stage(plan.training_net):
+        raise InputError(
+            f"{request.solver}: its net has one stage, so there is nothing to alternate. Use train_net.py."
+        )
     run, budgets, first = new_run(output, plan), _budgets(plan, request), _first_weights(plan, device)
     with run.locked():
         run.require_empty()

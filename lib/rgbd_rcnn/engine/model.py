@@ -44,6 +44,8 @@ class Model:
         return self.settings.depth_range if isinstance(self.settings.depth_range, tuple) else None
 
     def test_view(self, width: int, height: int) -> View:
+        if self.settings.input_size:
+            return View.square(width, height, self.settings.input_size)
         test = self.settings.test
         return View.whole(width, height, image_scale(width, height, int(test.scales[0]), test.max_size))
 
@@ -59,6 +61,7 @@ class Model:
         if changed.classes not in (None, self.classes, fitted.classes):
             raise InputError("CLASSES is for models from py-faster-rcnn; this one names other classes itself")
         kept: dict[str, object] = {"ANCHOR_SCALES": fitted.anchor_scales, "ANCHOR_RATIOS": fitted.anchor_ratios}
+        kept["INPUT_SIZE"] = fitted.input_size
         if isinstance(changed.depth_range, str):
             kept["DEPTH_RANGE"] = fitted.depth_range
         if changed.test.scales == "auto":

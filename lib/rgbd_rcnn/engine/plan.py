@@ -25,9 +25,11 @@ from rgbd_rcnn.files import read_text, write_atomically
 from rgbd_rcnn.nets import fitting
 from rgbd_rcnn.nets.caffemodel import Weights
 from rgbd_rcnn.nets.catalogue import model_files
+from rgbd_rcnn.nets.families import family_of, is_one_stage
 from rgbd_rcnn.nets.loading import SOLVERS, rehearse
+from rgbd_rcnn.nets.one_stage_fitting import input_size
 from rgbd_rcnn.nets.prototxt import Net, Solver, as_text, is_ours, options_of, python_layer, read_net, read_solver
-from rgbd_rcnn.nets.surgery import Start, plan_start
+from rgbd_rcnn.nets.surgery import Start, has_two_branches, plan_start
 from rgbd_rcnn.ops.anchors import cell_anchors
 from rgbd_rcnn.settings import Settings
 
@@ -59,6 +61,7 @@ class Request:
     minutes: float | None = None
     seed: int | None = None
     stage_iterations: Sequence[int] = ()
+    recipe: str | None = None
 
     def given_settings(self, base: Settings | None = None) -> Settings:
         """`base`, with `--cfg` and `--set`."""
@@ -67,6 +70,7 @@ class Request:
     def as_json(self) -> dict[str, str]:
         flags = {
             "--solver": self.solver,
+            "--recipe": self.recipe,
             "--weights": self.weights,
             "--cfg": self.config,
             "--set": " ".join(self.overrides),
@@ -127,8 +131,10 @@ class Plan:
 
 
 def plan_new(request: Request) -> Plan:
-    solver_path = shipped.locate(request.solver) if request.solver else shipped.DEFAULT_SOLVER
-    settings = request.given_settings(Settings().overridden(None if request.solver else shipped.DEFAULT_CONFIG))
+    usual_solver, usual_config = shipped.RECIPES[request.recipe or "default"]
+    solver_path = shipped.locate(request.solver) if request.solver else usual_solver
+    is_recipe = request.recipe or not request.solver
+    settings = request.given_settings(Settings().overridden(usual_config if is_recipe else None))
     settings = settings.changed({} if request.seed is None else {"RNG_SEED": request.seed}, "--seed")
     channels = parse_channels(request.channels) if request.channels is not None else None
     solver, net_path = read_solver(solver_path)
@@ -142,8 +148,11 @@ def plan_new(request: Request) -> Plan:
         raise InputError(f"{dataset.source}: has no labelled object to train on")
     with blaming(net_path, LookupError):
         _require_end_to_end(net)
+        settings = _suited_to(net, settings)
         start = plan_start(net, weights, channels, request.strategy, usual_channels(dataset.frames), settings)
         start = matched_to(dataset, start, net, settings)
+        if has_two_branches(net) and (start.channels[0] != "rgb" or len(start.channels) < 2):
+            raise LookupError("has two branches, so --channels must be rgb and then others, such as rgb+filled")
     prepare(dataset.frames, start.channels)
     model = Model(dataset.classes, start.channels, fit_settings(settings, dataset.frames, start.channels))
 
@@ -168,7 +177,7 @@ def repeated_dataset(run: Run, request: Request, depth_scale: float | None) -> D
     record = run.read_record()
     with blaming(run.record, KeyError, TypeError):
         for flag, value in request.as_json().items():
-            if value and value != record["flags"][flag]:
+            if value and value != record["flags"].get(flag):
                 raise InputError(f"{run.folder}: was not started with this {flag}; --resume cannot change it")
     dataset = open_dataset(request.imdb, depth_scale)
     if content_digest(dataset.frames) != record.get("data_digest"):
@@ -195,7 +204,17 @@ def plan_resumed(run: Run, request: Request) -> Plan:
     return plan
 
 
+def _suited_to(net: Net, settings: Settings) -> Settings:
+    """YOLO takes a square of one size, and all labels as they are."""
+    if not (side := input_size(net)):
+        return settings
+    return settings.changed({"INPUT_SIZE": settings.input_size or side, "TRAIN": {"PARTIAL_LABELS": False}})
+
+
 def _require_end_to_end(net: Net) -> None:
+    if is_one_stage(net):
+        python_layer(net, "RoIDataLayer")
+        return
     for kind in ("AnchorTargetLayer", "ProposalTargetLayer"):
         if not any(is_ours(layer, kind) for layer in net.layer):
             raise LookupError(
@@ -208,15 +227,17 @@ def _require_end_to_end(net: Net) -> None:
 def _fit_nets(net: Net, model: Model, dataset: Dataset, start: Start) -> tuple[Net, Net]:
     largest = Samples(dataset.frames, model).largest_view()
     shape = fitting.Shape(len(model.classes) + 1, model.channel_count, largest.height, largest.width)
-    training = fitting.fit_training_net(net, shape, model.settings)
+    family = family_of(net)
+    training = family.fit_training_net(net, shape, model.settings)
     if replaced := fitting.replaced_options(net, training):
         log.info("The settings replace these options of the net: %s.", ", ".join(replaced))
-    _check_anchors(training, largest)
+    if not is_one_stage(net):
+        _check_anchors(training, largest)
     start.unfreeze_changed_layers(training)
-    detection = fitting.fit_detection_net(fitting.detection_net(training), shape, model.settings)
+    detection = family.fit_detection_net(family.detection_net(training), shape, model.settings)
     if model.settings.train.partial_labels:
         log.info("LINEMOD labels one object in each frame, so the others are not trained as background.")
-        fitting.spare_unlabelled_classes(training)
+        family.spare_unlabelled_classes(training)
     return training, detection
 
 

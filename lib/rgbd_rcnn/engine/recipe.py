@@ -16,7 +16,6 @@ from rgbd_rcnn.settings import Settings
 
 log = logging.getLogger(__name__)
 
-MEDIAN_OBJECT_PIXELS = 48
 SHORT_SIDES = (160, 960)
 MOST_ENLARGEMENT = 2
 
@@ -27,7 +26,9 @@ def usual_channels(frames: Sequence[Frame]) -> Channels:
 
 
 def fit_settings(settings: Settings, frames: Sequence[Frame], channels: Channels) -> Settings:
-    sides = _short_sides(frames) if settings.train.scales == "auto" else settings.train.scales
+    sides = (
+        _short_sides(frames, settings.train.object_size) if settings.train.scales == "auto" else settings.train.scales
+    )
     test_sides = (max(sides),) if settings.test.scales == "auto" else settings.test.scales
     train = {"SCALES": sides, "PARTIAL_LABELS": settings.train.partial_labels and is_linemod(frames)}
     changes: dict[str, object] = {"TRAIN": train, "TEST": {"SCALES": test_sides}}
@@ -40,11 +41,11 @@ def fit_settings(settings: Settings, frames: Sequence[Frame], channels: Channels
     return settings.changed(changes)
 
 
-def _short_sides(frames: Sequence[Frame]) -> tuple[int, ...]:
-    """The short side, a multiple of 16, at which the median object has about `MEDIAN_OBJECT_PIXELS`."""
+def _short_sides(frames: Sequence[Frame], object_pixels: float) -> tuple[int, ...]:
+    """The short side, a multiple of 16, at which the median object has about that size."""
     shares = np.concatenate([object_sizes(frame) / min(frame.width, frame.height) for frame in frames])
     usual_side = np.median([min(frame.width, frame.height) for frame in frames])
-    side = np.clip(min(MEDIAN_OBJECT_PIXELS / np.median(shares), MOST_ENLARGEMENT * usual_side), *SHORT_SIDES)
+    side = np.clip(min(object_pixels / np.median(shares), MOST_ENLARGEMENT * usual_side), *SHORT_SIDES)
     # A small change of size would blur the pictures for little gain.
     return (max(int(usual_side), 32) if 0.85 < side / usual_side < 1.15 else 16 * round(side / 16),)
 

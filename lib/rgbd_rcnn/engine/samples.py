@@ -1,22 +1,23 @@
 """Training samples. Sample number n depends on the seed and n alone, whichever process makes it."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import product
 
 import cv2
 import numpy as np
 
 from rgbd_rcnn.datasets.frame import Frame
 from rgbd_rcnn.datasets.prepared import load_planes
-from rgbd_rcnn.depth.channels import FROM_COLOUR, Planes
-from rgbd_rcnn.depth.stack import View, image_scale, stack
+from rgbd_rcnn.depth.channels import AS_STORED, FROM_COLOUR, Planes
+from rgbd_rcnn.depth.stack import View, stack
 from rgbd_rcnn.engine.model import Model
+from rgbd_rcnn.engine.views import draw_view, largest_view
 from rgbd_rcnn.ops.boxes import areas, clip, to_inclusive
 
 LEAST_SHARE_IN_CROP = 0.35
-CROPS_ON_OBJECTS = 0.8
+KEPT_BYTES = 256 * 2**20
 _ORDER, _AUGMENTATION = 0, 1
 
 
@@ -34,6 +35,8 @@ class Samples:
     def __init__(self, frames: Sequence[Frame], model: Model) -> None:
         self.frames, self.model, self.settings = frames, model, model.settings.train
         self._class_numbers = {label: number for number, label in enumerate(model.classes, 1)}
+        self._kept: dict[int, Planes] = {}
+        self._spare_bytes = KEPT_BYTES
 
     @property
     def most_floats(self) -> int:
@@ -41,53 +44,68 @@ class Samples:
         return self.model.channel_count * view.height * view.width
 
     def largest_view(self) -> View:
-        sizes = {(frame.width, frame.height) for frame in self.frames}
-        views = [self._largest_view(*size, int(side)) for size in sizes for side in self.settings.scales]
+        sizes, settings = {(frame.width, frame.height) for frame in self.frames}, self.model.settings
+        views = [largest_view(settings, *size, int(side)) for size in sizes for side in self.settings.scales]
         return max(views, key=lambda view: view.width * view.height)
 
     def __getitem__(self, number: int) -> Sample:
         seed, epoch_size = self.model.settings.rng_seed, len(self.frames) * (1 + self.settings.use_flipped)
-        flipped, index = divmod(
-            epoch_order(seed, number // epoch_size, epoch_size)[number % epoch_size], len(self.frames)
-        )
-        frame, rng = self.frames[index], np.random.default_rng([seed, _AUGMENTATION, number])
-        boxes, labels = frame.objects
+        choice = epoch_order(seed, number // epoch_size, epoch_size)[number % epoch_size]
+        frame, rng = self.frames[choice % len(self.frames)], np.random.default_rng([seed, _AUGMENTATION, number])
+        if self._may_mix and rng.random() < self.settings.mosaic:
+            view, data, gt_boxes = self._mosaic([choice, *rng.integers(epoch_size, size=3)], rng)
+        else:
+            view, data, gt_boxes = self._piece(choice, rng)
+        labelled = np.zeros(len(self._class_numbers) + 1, np.float32)
+        labelled[[0, *self._classes(frame)]] = 1
+        im_info = np.array([[*data.shape[1:], view.scale]], np.float32)
+        return Sample((data[None], im_info, gt_boxes, labelled), str(frame.colour_path))
+
+    @property
+    def _may_mix(self) -> bool:
+        """Frames that label different classes cannot share a sample."""
+        is_cropped = self.settings.crop_size and not self.model.settings.input_size
+        return bool(self.settings.mosaic and is_cropped and not self.settings.partial_labels)
+
+    def _mosaic(self, choices: Sequence[int], rng: np.random.Generator) -> tuple[View, np.ndarray, np.ndarray]:
+        """Four crops of half the size, from four frames."""
+        first = self.frames[choices[0] % len(self.frames)]
+        whole = largest_view(self.model.settings, first.width, first.height, int(self.settings.scales[0]))
+        tile = View(whole.scale, max(whole.width // 2, 1), max(whole.height // 2, 1))
+        data, objects = np.zeros((self.model.channel_count, whole.height, whole.width), np.float32), []
+        for choice, (top, left) in zip(choices, product((0, tile.height), (0, tile.width)), strict=True):
+            _, data[:, top : top + tile.height, left : left + tile.width], boxes = self._piece(choice, rng, tile)
+            objects.append(boxes + np.array([left, top, left, top, 0], np.float32))
+        return whole, data, np.vstack(objects)
+
+    def _piece(
+        self, choice: int, rng: np.random.Generator, tile: View | None = None
+    ) -> tuple[View, np.ndarray, np.ndarray]:
+        """A view of a frame, its stacked channels, and its objects. The choices past the last frame are mirrored."""
+        flipped, index = divmod(int(choice), len(self.frames))
+        frame = self.frames[index]
+        boxes = frame.objects[0]
         if flipped:
             boxes = np.column_stack([frame.width - boxes[:, 2], boxes[:, 1], frame.width - boxes[:, 0], boxes[:, 3]])
-        view = self._draw_view(frame, boxes, bool(flipped), rng)
-        planes = _jitter_colour(load_planes(frame, self.model.channels), self.settings.colour_jitter, rng)
-        classes = np.array([self._class_numbers[label] for label in labels], np.int64)
-        labelled = np.zeros(len(self._class_numbers) + 1, np.float32)
-        labelled[[0, *classes]] = 1
-        data = stack(planes, view, self.model.depth_range)[None]
-        im_info = np.array([[view.height, view.width, view.scale]], np.float32)
-        return Sample((data, im_info, _gt_boxes(boxes, classes, view), labelled), str(frame.colour_path))
+        view = draw_view(self.model.settings, (frame.width, frame.height), boxes, rng, tile)
+        view = replace(view, flipped=bool(flipped))
+        planes = _jitter_colour(self._planes(index), self.settings.colour_jitter, rng)
+        if self.settings.depth_dropout and rng.random() < self.settings.depth_dropout:
+            planes = {name: 0 * plane if name in AS_STORED else plane for name, plane in planes.items()}
+        return view, stack(planes, view, self.model.depth_range), _gt_boxes(boxes, self._classes(frame), view)
 
-    def _largest_view(self, width: int, height: int, side: int) -> View:
-        """A crop has one size at every zoom, so that Caffe and cuDNN meet few shapes."""
-        scale, crop = image_scale(width, height, side, self.settings.max_size), self.settings.crop_size
-        if crop is None:
-            return View.whole(width, height, scale * self.settings.zoom[1])
-        whole = View.whole(width, height, scale)
-        return View(scale, min(whole.width, crop), min(whole.height, crop))
+    def _classes(self, frame: Frame) -> np.ndarray:
+        return np.array([self._class_numbers[label] for label in frame.objects[1]], np.int64)
 
-    def _draw_view(self, frame: Frame, boxes: np.ndarray, flipped: bool, rng: np.random.Generator) -> View:
-        side = int(rng.choice(self.settings.scales))
-        zoom = math.exp(rng.uniform(*np.log(self.settings.zoom)))
-        whole = View.whole(
-            frame.width, frame.height, zoom * image_scale(frame.width, frame.height, side, self.settings.max_size)
-        )
-        if self.settings.crop_size is None:
-            return View(whole.scale, whole.width, whole.height, flipped=flipped, zoom=zoom)
-        window = self._largest_view(frame.width, frame.height, side)
-        size = np.array([window.width, window.height])
-        slack = np.array([whole.width, whole.height]) - size
-        corner = rng.random(2) * slack
-        if len(boxes) and rng.random() < CROPS_ON_OBJECTS:
-            box = boxes[rng.integers(len(boxes))] * whole.scale
-            around = box[:2] + rng.random(2) * (box[2:] - size - box[:2])
-            corner = np.where(slack > 0, around.clip(0, np.maximum(slack, 0)), corner)
-        return View(whole.scale, window.width, window.height, int(corner[0]), int(corner[1]), flipped, zoom)
+    def _planes(self, index: int) -> Planes:
+        """The first frames that are read stay in memory, which spares a small data set all decoding."""
+        if index in self._kept:
+            return self._kept[index]
+        planes = load_planes(self.frames[index], self.model.channels)
+        self._spare_bytes -= sum(plane.nbytes for plane in planes.values())
+        if self._spare_bytes > 0:
+            self._kept[index] = planes
+        return planes
 
 
 @lru_cache(maxsize=1)

@@ -76,7 +76,7 @@ def assess(detector: Detector, dataset: Dataset, output: Path) -> tuple[Scores, 
         scores=scores,
         losses=detector.run.read_losses() if detector.run else {},
         filters=detector.first_filters,
-        filter_channels=[(name, WIDTHS[name]) for name in detector.channels],
+        filter_channels=_filter_channels(detector),
         examples=map_in_threads(
             partial(_example, detections, detector), dataset.thinned(EXAMPLE_COUNT).frames, "Drawing"
         ),
@@ -111,6 +111,12 @@ def _loaded(dataset: Dataset, channels: Channels) -> Iterator[tuple[Frame, Plane
     with ThreadPoolExecutor(readers := min(core_count(), MOST_READERS)) as pool:
         for frames in batched(dataset.frames, readers, strict=False):
             yield from zip(frames, list(pool.map(partial(load_planes, channels=channels), frames)), strict=True)
+
+
+def _filter_channels(detector: Detector) -> list[tuple[str, int]]:
+    """The first layer of a net with two branches reads colour alone."""
+    reads_all = detector.first_filters.shape[1] == detector.model.channel_count
+    return [(name, WIDTHS[name]) for name in detector.channels[: None if reads_all else 1]]
 
 
 def _count_trained_on(run: Run | None, dataset: Dataset) -> int | None:

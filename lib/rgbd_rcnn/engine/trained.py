@@ -13,7 +13,8 @@ from rgbd_rcnn.engine.old_models import old_model, released_model
 from rgbd_rcnn.engine.run import Run
 from rgbd_rcnn.errors import InputError, blaming
 from rgbd_rcnn.nets.caffemodel import WeightsFile, checked_weights, read_caffemodel
-from rgbd_rcnn.nets.fitting import Shape, detection_net, fit_detection_net, fit_proposal_net
+from rgbd_rcnn.nets.families import family_of
+from rgbd_rcnn.nets.fitting import Shape, fit_proposal_net
 from rgbd_rcnn.nets.loading import open_net, rehearse
 from rgbd_rcnn.nets.old_weights import named_for, with_rgb_input
 from rgbd_rcnn.nets.prototxt import Net, first_convolution, is_ours, read_net
@@ -59,15 +60,15 @@ class Trained:
         with blaming(net_path, LookupError, TypeError):
             net = read_net(net_path)
             if any(is_ours(layer, "RoIDataLayer") for layer in net.layer):
-                net = detection_net(net)
+                net = family_of(net).detection_net(net)
             if stored_model:
                 model = stored_model.for_testing(config, overrides)
             else:
                 settings = Settings().overridden(config and shipped.locate(config), overrides)
                 model = old_model(weights, net, settings, with_classes=not proposals_only)
                 weights = with_rgb_input(weights, first_convolution(net).name, settings.pixel_means)
-            side = min(int(model.settings.test.scales[0]), model.settings.test.max_size)
-            fit = fit_proposal_net if proposals_only else fit_detection_net
+            side = model.settings.input_size or min(int(model.settings.test.scales[0]), model.settings.test.max_size)
+            fit = fit_proposal_net if proposals_only else family_of(net).fit_detection_net
             net = fit(net, Shape(len(model.classes) + 1, model.channel_count, side, side), model.settings)
         if prototxt or not run or run.was_edited(net_path):
             rehearse(net, net_path)

@@ -1,4 +1,4 @@
-"""Training Faster R-CNN."""
+"""Training a detector of 2D boxes."""
 
 import logging
 import tempfile
@@ -24,11 +24,12 @@ from rgbd_rcnn.nets.caffemodel import (
     weights_of,
     write_caffemodel,
 )
-from rgbd_rcnn.nets.fitting import output_layers
+from rgbd_rcnn.nets.families import family_of
 from rgbd_rcnn.nets.loading import memory_needed, open_solver
 from rgbd_rcnn.nets.prototxt import Solver, as_text
 from rgbd_rcnn.nets.quickening import quickened
 from rgbd_rcnn.progress import core_count
+from rgbd_rcnn.settings import Settings
 
 log = logging.getLogger(__name__)
 
@@ -111,9 +112,9 @@ def finish(run: Run, plan: Plan, solver: Any, checkpoints: Checkpoints, device: 
     with logging_to(run):
         seconds = checkpoints.restore(solver) if run.checkpoint.exists() else 0.0
         log.info(
-            "Training %s on %s, from iteration %d: %d frames, %d classes, %s, at a short side of %s. Writing to %s",
+            "Training %s on %s, from iteration %d: %d frames, %d classes, %s, at a %s. Writing to %s",
             plan.training_net.name or "the net", device.name, solver.iter, len(plan.dataset.frames), len(model.classes),
-            "+".join(model.channels), ", ".join(map(str, model.settings.train.scales)), run.folder,
+            "+".join(model.channels), _input_sides(model.settings), run.folder,
         )  # fmt: skip
         first_sample = solver.iter * plan.solver.iter_size
         with prefetched(Samples(plan.dataset.frames, model), first_sample, worker_count(device)) as samples:
@@ -123,6 +124,12 @@ def finish(run: Run, plan: Plan, solver: Any, checkpoints: Checkpoints, device: 
         run.checkpoint.unlink(missing_ok=True)
         log.info("Finished after %d iterations.", solver.iter)
     return stopping
+
+
+def _input_sides(settings: Settings) -> str:
+    if settings.input_size:
+        return f"long side of {settings.input_size}"
+    return f"short side of {', '.join(map(str, settings.train.scales))}"
 
 
 def _course(run: Run, plan: Plan, solver: Any) -> Course:
@@ -141,6 +148,7 @@ def save_weights(path: Path, plan: Plan, trained: Weights, iteration: int) -> No
     net, carried = (plan.stage.net, plan.stage.weights) if plan.stage else (plan.training_net, {})
     weights, settings = carried | trained, plan.model.settings.train
     require_finite(trained, iteration)
-    boxes = output_layers(net)["bbox_pred"].name
-    weights[boxes] = fold_box_statistics(weights[boxes], settings.bbox_normalize_means, settings.bbox_normalize_stds)
+    if boxes := family_of(net).output_layers(net).get("bbox_pred"):
+        statistics = settings.bbox_normalize_means, settings.bbox_normalize_stds
+        weights[boxes.name] = fold_box_statistics(weights[boxes.name], *statistics)
     write_caffemodel(path, net, weights, {"init": plan.strategy, "iteration": iteration, **plan.model.as_json()})

@@ -1,6 +1,7 @@
 """Python layers for Caffe. Each only moves blobs in and out of a function in `ops`; `param_str` is YAML."""
 
 from rgbd_rcnn.layers.data import BatchLayer, RoIDataLayer
+from rgbd_rcnn.layers.one_stage import DenseBoxesLayer, DenseLossLayer, YoloBoxesLayer, YoloLossLayer
 from rgbd_rcnn.layers.pooling import RoIAlignLayer, RoIPoolingLayer
 from rgbd_rcnn.layers.proposal import ProposalLayer
 from rgbd_rcnn.layers.smooth_l1 import SmoothL1LossLayer
@@ -10,6 +11,8 @@ from rgbd_rcnn.layers.volumes import MaxPooling3DLayer, PickAnchorsLayer
 __all__ = [
     "AnchorTargetLayer",
     "BatchLayer",
+    "DenseBoxesLayer",
+    "DenseLossLayer",
     "MaxPooling3DLayer",
     "PickAnchorsLayer",
     "ProposalLayer",
@@ -18,4 +21,6 @@ __all__ = [
     "RoIDataLayer",
     "RoIPoolingLayer",
     "SmoothL1LossLayer",
+    "YoloBoxesLayer",
+    "YoloLossLayer",
 ]

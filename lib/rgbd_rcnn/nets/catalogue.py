@@ -2,17 +2,16 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from rgbd_rcnn.layers.pycaffe import caffe, caffe_pb2
-from rgbd_rcnn.nets import sliding_fitting, sliding_shapes, trunks
+from rgbd_rcnn.layers.pycaffe import caffe_pb2
+from rgbd_rcnn.nets import one_stage, one_stage_fitting, sliding_fitting, sliding_shapes, trunks
 from rgbd_rcnn.nets.fitting import detection_net
-from rgbd_rcnn.nets.prototxt import INPUT_SCALE, Net, as_text
-from rgbd_rcnn.nets.trunks import FROZEN, L, Spec, Top, convolution, gaussian, python, rectified
+from rgbd_rcnn.nets.prototxt import Net, as_text
+from rgbd_rcnn.nets.trunks import CLASSES, L, Spec, Top, convolution, gaussian, python, rectified
 
-CLASSES = 21
 ANCHORS = 9
 
 THESIS_SOLVER = {
@@ -91,6 +90,7 @@ ARCHITECTURES = {
         ),
     )
 }
+FUSED = replace(ARCHITECTURES["ResNet18"], name="FuseNet", trunk=trunks.fused_trunk)
 
 
 def recognise(net: Net) -> str | None:
@@ -101,12 +101,8 @@ def recognise(net: Net) -> str | None:
 
 def training_net(architecture: Architecture) -> Net:
     """Ren et al., "Faster R-CNN", for approximate joint training, under py-faster-rcnn's layer names."""
-    net = caffe.NetSpec()
-    net.data, net.im_info, net.gt_boxes = python(
-        "RoIDataLayer", [], {"num_classes": CLASSES}, name="input-data", ntop=3
-    )
-    net[INPUT_SCALE] = L.Scale(net.data, bias_term=True, param=FROZEN)
-    features = architecture.trunk(net, net[INPUT_SCALE])
+    net, top = trunks.new_net()
+    features = architecture.trunk(net, top)
     _add_proposal_net(net, features, architecture)
     _add_classifier(net, features, architecture)
     built = net.to_proto()
@@ -164,9 +160,13 @@ def _box_loss(name: str, bottoms: list[Top], sigma: float) -> Top:
 def model_files() -> dict[str, str]:
     """Every file of `models/`, by its path in there."""
     files: dict[str, str] = {}
-    for name, architecture in ARCHITECTURES.items():
+    for architecture in (*ARCHITECTURES.values(), FUSED):
         net = training_net(architecture)
-        files |= _files(f"{name}/faster_rcnn_end2end", architecture.solver, net, detection_net(net))
+        files |= _files(f"{architecture.name}/faster_rcnn_end2end", architecture.solver, net, detection_net(net))
+    nets_by_folder = {f"YOLO/{name}": net for name, net in one_stage.yolo_nets().items()}
+    for folder, net in (nets_by_folder | {"Fast": one_stage.fast_net()}).items():
+        solver = ADAM_SOLVER if recognise(net) else one_stage.PAPER_SOLVER
+        files |= _files(folder, solver, net, one_stage_fitting.detection_net(net))
     for design in sliding_shapes.DESIGNS:
         nets = sliding_shapes.proposal_net(design), sliding_shapes.recognition_net(design)
         for stage, net in zip(sliding_shapes.STAGES, nets, strict=True):

@@ -63,8 +63,7 @@ def _rpn_outputs(net: Net) -> dict[str, LayerSpec]:
 def fit_training_net(net: Net, shape: Shape, settings: Settings) -> Net:
     net = _fitted(net, settings, settings.train)
     _fit_classes(net, shape.classes)
-    size = {"channels": shape.channels, "height": shape.height, "width": shape.width}
-    set_options(python_layer(net, "RoIDataLayer"), num_classes=shape.classes, **size)
+    fit_data_layer(net, shape)
     proposal = options_of(python_layer(net, "ProposalLayer"))
     anchor_target = python_layer(net, "AnchorTargetLayer")
     rules = _rules(AnchorRules, settings.train, "rpn_")
@@ -84,7 +83,7 @@ def fit_training_net(net: Net, shape: Shape, settings: Settings) -> Net:
 def fit_detection_net(net: Net, shape: Shape, settings: Settings) -> Net:
     net = _fitted(net, settings, settings.test)
     _fit_classes(net, shape.classes)
-    _fit_inputs(net, shape)
+    fit_inputs(net, shape)
     if "rois" not in python_layer(net, "ProposalLayer").top:
         raise LookupError("the proposal layer's top must be named 'rois'")
     return net
@@ -93,13 +92,18 @@ def fit_detection_net(net: Net, shape: Shape, settings: Settings) -> Net:
 def fit_proposal_net(net: Net, shape: Shape, settings: Settings) -> Net:
     """A detection net up to its proposal layer, whose tops are the regions and their scores."""
     net = _fitted(net, settings, settings.test)
-    _fit_inputs(net, shape)
+    fit_inputs(net, shape)
     proposal = python_layer(net, "ProposalLayer")
     proposal.top[1:] = ["proposal_scores"]
     return caffe_pb2.NetParameter(name=net.name, layer=upstream(net, [proposal]))
 
 
-def _fit_inputs(net: Net, shape: Shape) -> None:
+def fit_data_layer(net: Net, shape: Shape) -> None:
+    size = {"channels": shape.channels, "height": shape.height, "width": shape.width}
+    set_options(python_layer(net, "RoIDataLayer"), num_classes=shape.classes, **size)
+
+
+def fit_inputs(net: Net, shape: Shape) -> None:
     for name, sides in (("data", (1, shape.channels, shape.height, shape.width)), ("im_info", (1, 3))):
         layer = producer(net, name)
         layer.input_param.shape[list(layer.top).index(name)].dim[:] = sides
@@ -121,8 +125,7 @@ def _fitted(net: Net, settings: Settings, phase: Training | Testing) -> Net:
     producer(net, proposal.bottom[0]).reshape_param.shape.dim[1] = 2 * per_cell
     outputs["rpn_cls_score"].convolution_param.num_output = 2 * per_cell
     outputs["rpn_bbox_pred"].convolution_param.num_output = 4 * per_cell
-    if not any(layer.name == INPUT_SCALE for layer in net.layer):
-        _add_input_scale(net)
+    add_input_scale(net)
     return net
 
 
@@ -133,7 +136,9 @@ def _rules(kind: type, phase: Training | Testing, prefix: str = "") -> dict[str,
     }
 
 
-def _add_input_scale(net: Net) -> None:
+def add_input_scale(net: Net) -> None:
+    if any(layer.name == INPUT_SCALE for layer in net.layer):
+        return
     first = first_convolution(net)
     frozen = [{"lr_mult": 0, "decay_mult": 0}] * 2
     scale = caffe_pb2.LayerParameter(
@@ -182,6 +187,12 @@ def spare_unlabelled_classes(net: Net) -> None:
     insert_before(net, loss, masked)
 
 
+def empty_detection_net(name: str) -> Net:
+    net, shapes = caffe_pb2.NetParameter(name=name), [{"dim": (1, 3, 224, 224)}, {"dim": (1, 3)}]
+    net.layer.add(name="input", type="Input", top=["data", "im_info"], input_param={"shape": shapes})
+    return net
+
+
 def detection_net(training: Net) -> Net:
     """The net that detects with these layers: `data` and `im_info` in; `rois`, `cls_prob` and `bbox_pred` out."""
     data, outputs = python_layer(training, "RoIDataLayer"), output_layers(training)
@@ -192,9 +203,7 @@ def detection_net(training: Net) -> Net:
         python_layer(training, "ProposalTargetLayer").top[0]: "rois",
         outputs["bbox_pred"].top[0]: "bbox_pred",
     }
-    net = caffe_pb2.NetParameter(name=training.name)
-    shapes = [{"dim": (1, 3, 224, 224)}, {"dim": (1, 3)}]
-    net.layer.add(name="input", type="Input", top=["data", "im_info"], input_param={"shape": shapes})
+    net = empty_detection_net(training.name)
     available = {"data", "im_info"}
     for layer in map(copy.deepcopy, training.layer):
         layer.bottom[:], layer.top[:] = (

@@ -23,6 +23,8 @@ LayerSpec = Any
 
 LAYER_MODULE = "rgbd_rcnn.layers"
 INPUT_SCALE = "input_scale"
+SLICE, DEPTH_BRANCH = "colour_and_depth", "depth_"
+"""In a net with two branches, the layer that parts the channels, and the prefix of the second branch's layers."""
 
 
 def read_net(path: Path) -> Net:

@@ -17,10 +17,11 @@ from rgbd_rcnn.depth.channels import WIDTHS, Channels, channel_count, parse_chan
 from rgbd_rcnn.errors import InputError
 from rgbd_rcnn.nets.caffemodel import Weights, WeightsFile, fits, load_weights, unfold_box_statistics
 from rgbd_rcnn.nets.catalogue import recognise
-from rgbd_rcnn.nets.fitting import output_layers, unfreeze
+from rgbd_rcnn.nets.families import family_of
+from rgbd_rcnn.nets.fitting import unfreeze
 from rgbd_rcnn.nets.imagenet import load_pretrained
 from rgbd_rcnn.nets.old_weights import FOLDED_LAYER, named_for
-from rgbd_rcnn.nets.prototxt import INPUT_SCALE, Net, first_convolution
+from rgbd_rcnn.nets.prototxt import DEPTH_BRANCH, INPUT_SCALE, SLICE, Net, first_convolution
 from rgbd_rcnn.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -64,6 +65,8 @@ class Start:
         weights = _with_usable_heads(self.given, running, net, settings)
         if self.operate:
             weights |= _first_layers(weights, first_convolution(net).name, self.channels, self.strategy, rng)
+        if has_two_branches(net):
+            weights = _with_depth_branch(weights, first_convolution(net).name)
         load_weights(running, WeightsFile(self.given.source, weights), new)
 
 
@@ -92,6 +95,19 @@ def plan_start(
             "Other channels or strategies start from colour weights."
         )
     return Start(None if strategy == 4 else given, channels or had_channels, strategy or 1, operate=True)
+
+
+def has_two_branches(net: Net) -> bool:
+    return any(layer.name == SLICE for layer in net.layer)
+
+
+def _with_depth_branch(weights: Weights, first: str) -> Weights:
+    """The depth branch starts as a copy of the colour branch, and takes over the first layer's other channels."""
+    if DEPTH_BRANCH + first in weights:
+        return weights
+    filters, *bias = weights[first]
+    copies = {DEPTH_BRANCH + name: blobs for name, blobs in weights.items()}
+    return weights | copies | {first: [filters[:, :3], *bias], DEPTH_BRANCH + first: [filters[:, 3:], *bias]}
 
 
 def layers_with_fillers(net: Net) -> frozenset[str]:
@@ -136,7 +152,7 @@ def _random_layer(blobs: Any, rng: np.random.Generator) -> list[np.ndarray]:
 
 def _with_usable_heads(given: WeightsFile, running: Any, net: Net, settings: Settings) -> Weights:
     """A trained detector's output layers serve again only if their sizes fit. `bbox_pred` was saved folded."""
-    weights, outputs = dict(given.weights), output_layers(net)
+    weights, outputs = dict(given.weights), family_of(net).output_layers(net)
     if any(layer.name in weights for layer in outputs.values()):
         for name in sorted(layers_with_fillers(net).intersection(running.params).difference(weights)):
             log.info("%s starts afresh: %s has no layer of that name.", name, given.source)
@@ -144,7 +160,7 @@ def _with_usable_heads(given: WeightsFile, running: Any, net: Net, settings: Set
         if layer.name in weights and not fits(weights[layer.name], running.params[layer.name]):
             log.info("%s starts afresh: %s has other classes or anchors.", layer.name, given.source)
             del weights[layer.name]
-    name = outputs["bbox_pred"].name
+    name = outputs["bbox_pred"].name if "bbox_pred" in outputs else ""
     if name in weights and (given.notes or name == FOLDED_LAYER):
         train = settings.train
         weights[name] = unfold_box_statistics(weights[name], train.bbox_normalize_means, train.bbox_normalize_stds)

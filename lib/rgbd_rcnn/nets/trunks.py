@@ -3,15 +3,18 @@
 A layer that has no filler must get its weights from ImageNet's, or from the surgery.
 """
 
+from collections.abc import Collection
 from typing import Any
 
 from rgbd_rcnn.layers.pycaffe import caffe
-from rgbd_rcnn.nets.prototxt import LAYER_MODULE, as_param_str
+from rgbd_rcnn.nets.prototxt import DEPTH_BRANCH, INPUT_SCALE, LAYER_MODULE, SLICE, as_param_str
 
 L, P = caffe.layers, caffe.params
 Top = Any
 Spec = Any
 
+CLASSES = 21
+RESNET_STAGES = (1, 2, 3, 4)
 TRAINED = [{"lr_mult": 1}, {"lr_mult": 2}]
 FROZEN = [{"lr_mult": 0, "decay_mult": 0}] * 2
 
@@ -39,6 +42,15 @@ def rectified(net: Spec, name: str, layer: Top, relu_name: str) -> Top:
     return net[relu_name]
 
 
+def new_net() -> tuple[Spec, Top]:
+    """A training net's data layer and input scale, and the latter's top."""
+    net = caffe.NetSpec()
+    tops = python("RoIDataLayer", [], {"num_classes": CLASSES}, name="input-data", ntop=3)
+    net.data, net.im_info, net.gt_boxes = tops
+    net[INPUT_SCALE] = L.Scale(net.data, bias_term=True, param=FROZEN)
+    return net, net[INPUT_SCALE]
+
+
 def zf_trunk(net: Spec, top: Top) -> Top:
     """Zeiler and Fergus, "Visualizing and Understanding Convolutional Networks"."""
     for stage, (outputs, kernel) in enumerate([(96, 7), (256, 5)], 1):
@@ -63,20 +75,46 @@ def vgg16_trunk(net: Spec, top: Top) -> Top:
     return top
 
 
-def resnet18_stages(net: Spec, top: Top) -> Top:
+def resnet18_stages(net: Spec, top: Top, skipped: Collection[str] = ()) -> Top:
     """He et al., "Deep Residual Learning for Image Recognition", to stride 16, with batch normalisation folded in."""
-    top = rectified(net, "conv1", convolution(top, 64, 7, 2, param=FROZEN), "conv1_relu")
-    top = net["pool1"] = L.Pooling(top, pool=P.Pooling.MAX, kernel_size=3, stride=2, pad=1, round_mode=P.Pooling.FLOOR)
-    for stage, outputs in ((2, 64), (3, 128), (4, 256)):
-        top = _residual_block(net, f"res{stage}a", top, outputs, stride=1 if stage == 2 else 2)
-        top = _residual_block(net, f"res{stage}b", top, outputs, stride=1)
+    for stage in RESNET_STAGES:
+        top = _resnet18_stage(net, top, stage, skipped)
     return top
 
 
-def resnet18_trunk(net: Spec, top: Top) -> Top:
+def resnet18_trunk(net: Spec, top: Top, skipped: Collection[str] = ()) -> Top:
+    """`skipped` names residual blocks that are left out."""
+    coarse = resnet18_stages(net, top, skipped)
+    return _merged(net, net.res3b_relu, coarse)
+
+
+def fused_trunk(net: Spec, top: Top) -> Top:
+    """Hazirbas et al., "FuseNet": depth has a ResNet-18 of its own, which is added to colour's after each stage."""
+    colour, depth = net.colour, net.depth = L.Slice(top, name=SLICE, slice_point=3, ntop=2)
+    for stage in RESNET_STAGES:
+        colour = _resnet18_stage(net, colour, stage)
+        depth = _resnet18_stage(net, depth, stage, prefix=DEPTH_BRANCH)
+        # At full strength, the sum would be far from what the next pretrained stage expects.
+        colour = net[f"fused{stage}"] = L.Eltwise(colour, depth, coeff=[1, 0.25])
+    return _merged(net, net.fused3, colour)
+
+
+def _resnet18_stage(net: Spec, top: Top, stage: int, skipped: Collection[str] = (), prefix: str = "") -> Top:
+    if stage == 1:
+        first = convolution(top, 64, 7, 2, param=TRAINED if prefix else FROZEN)
+        top = rectified(net, f"{prefix}conv1", first, f"{prefix}conv1_relu")
+        window = {"kernel_size": 3, "stride": 2, "pad": 1, "round_mode": P.Pooling.FLOOR}
+        top = net[f"{prefix}pool1"] = L.Pooling(top, pool=P.Pooling.MAX, **window)
+        return top
+    for name, stride in ((f"res{stage}a", 1 if stage == 2 else 2), (f"res{stage}b", 1)):
+        if name not in skipped:
+            top = _residual_block(net, prefix + name, top, 16 << stage, stride)
+    return top
+
+
+def _merged(net: Spec, fine: Top, top: Top) -> Top:
     """The map at stride 16 is brought back to stride 8, where small objects are easier to place."""
-    top = resnet18_stages(net, top)
-    net.lateral = convolution(net.res3b_relu, 128, 1, **xavier())
+    net.lateral = convolution(fine, 128, 1, **xavier())
     enlarge = {"num_output": 128, "kernel_size": 2, "stride": 2, "weight_filler": {"type": "gaussian", "std": 0.06}}
     net.top_down = L.Deconvolution(top, convolution_param=enlarge, param=TRAINED)
     net.top_down_crop = L.Crop(net.top_down, net.lateral, axis=1, propagate_down=[True, False])
@@ -85,7 +123,7 @@ def resnet18_trunk(net: Spec, top: Top) -> Top:
 
 
 def _residual_block(net: Spec, name: str, bottom: Top, outputs: int, stride: int) -> Top:
-    param = FROZEN if name.startswith("res2") else TRAINED
+    param = FROZEN if "res2" in name else TRAINED
     top = rectified(
         net, f"{name}_branch2a", convolution(bottom, outputs, 3, stride, param=param), f"{name}_branch2a_relu"
     )

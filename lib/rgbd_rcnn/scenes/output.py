@@ -15,6 +15,7 @@ import cv2
 import numpy as np
 from trimesh.exchange.ply import export_ply
 
+from rgbd_rcnn.datasets.scene_folders import LEAST_VISIBLE
 from rgbd_rcnn.errors import InputError, blaming
 from rgbd_rcnn.files import read_json, write_atomically
 from rgbd_rcnn.scenes.camera import Camera
@@ -79,6 +80,24 @@ def write_labels(split_folder: Path, labels: Sequence[dict[str, Any]]) -> None:
         for name in labels[start]:
             entries = {image_id: frame[name] for image_id, frame in enumerate(labels[start : start + FRAMES_PER_SCENE])}
             _write_json(split_folder / f"{scene_id:06d}" / name, entries)
+
+
+def write_coco(split_folder: Path, labels: Sequence[dict[str, Any]], camera: Camera) -> None:
+    """The same entries as one COCO file, for classes that have names, which BOP's files cannot hold."""
+    names = sorted({entry["obj_id"] for frame in labels for entry in frame["scene_gt.json"]})
+    images, annotations = [], list[dict[str, Any]]()
+    for number, frame in enumerate(labels):
+        scene_folder, stem = frame_place(Path(), number)
+        size = {"width": camera.width, "height": camera.height}
+        images.append({"id": number, "file_name": f"{scene_folder}/rgb/{stem}.jpg", **size})
+        for entry, info in zip(frame["scene_gt.json"], frame["scene_gt_info.json"], strict=True):
+            if info["visib_fract"] >= LEAST_VISIBLE:
+                x, y, width, height = info["bbox_obj"]
+                ids = {"id": len(annotations) + 1, "image_id": number, "category_id": names.index(entry["obj_id"]) + 1}
+                annotations.append(ids | {"bbox": [x, y, width + 1, height + 1]})
+    categories = [{"id": number, "name": name} for number, name in enumerate(names, 1)]
+    content = {"images": images, "annotations": annotations, "categories": categories}
+    write_atomically(split_folder / "_annotations.coco.json", json.dumps(content))
 
 
 def write_camera(output: Path, camera: Camera, depth_scale: float) -> None:

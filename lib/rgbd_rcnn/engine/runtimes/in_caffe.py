@@ -9,7 +9,7 @@ from rgbd_rcnn.layers.device import Device
 from rgbd_rcnn.layers.proposal import real_regions
 from rgbd_rcnn.nets.caffemodel import load_weights
 from rgbd_rcnn.nets.loading import memory_needed, open_net
-from rgbd_rcnn.ops.detection import select_detections
+from rgbd_rcnn.ops.detection import select_boxes, select_detections
 
 
 class CaffeRuntime:
@@ -27,6 +27,8 @@ class CaffeRuntime:
         for name, values in net_inputs(blob, scale).items():
             put(blobs[name], values)
         self._net.forward()
+        if "rois" not in blobs:
+            return select_boxes(blobs["boxes"].data / np.float32(scale), blobs["cls_prob"].data, size, self._rules)
         real = real_regions(blobs["rois"].data)
         rois, probabilities, deltas = (blobs[name].data[real] for name in ("rois", "cls_prob", "bbox_pred"))
         return select_detections(rois[:, 1:] / np.float32(scale), probabilities, deltas, size, self._rules)

@@ -27,8 +27,8 @@ def proposals(options: Options, probabilities: Value, deltas: Value, im_info: Va
     found = _decoded(_grid(cell, deltas, options.get("feat_stride", 16)), shifts, info.take([1, 0, 1, 0]) - 1.0)
     too_small = (_shorter_sides(found) + 1.0).then("Less", info.take(2) * float(options["min_size"]))
     before, after = (options[name] if options[name] > 0 else END for name in ("pre_nms_top_n", "post_nms_top_n"))
-    scores, best = _best(too_small.then("Where", DROPPED, scores), before)
-    found = found.take(best)
+    scores, chosen = best(too_small.then("Where", DROPPED, scores), before)
+    found = found.take(chosen)
     kept = _survivors(found + _FAR_PIXEL, scores, after, options["nms_thresh"], DROPPED / 2)
     return found.take(kept).then("Concat", _SPARE_REGION, axis=0)
 
@@ -63,10 +63,26 @@ def detections(
     places = scores.graph("Range", 0, scores.length(0).then("Squeeze"), 1)
     scores = places.then("Less", real * class_count).then("Where", scores, DROPPED)
     if rules.nms_across_classes:
-        scores, places = _best(scores, rules.max_detections)
+        scores, places = best(scores, rules.max_detections)
     rows, classes = places / class_count, places.then("Mod", class_count)
     references = regions.take(rows) / im_info.reshape(3).take(2)
     found = _decoded(references, deltas.cut(1, 4).reshape(-1, 4).take(places), image_size.take([0, 1, 0, 1]))
+    return _thinned(found, scores, classes, image_size, rules)
+
+
+def selected(
+    boxes: Value, probabilities: Value, im_info: Value, image_size: Value, rules: DetectionRules
+) -> tuple[Value, Value, Value]:
+    """The same, as `select_boxes` gives them."""
+    scores, places = best(probabilities.reshape(-1), rules.most_candidates)
+    rows, classes = places / probabilities.length(1), places.then("Mod", probabilities.length(1))
+    found = (boxes.take(rows) / im_info.reshape(3).take(2)).then("Relu").then("Min", image_size.take([0, 1, 0, 1]))
+    return _thinned(found, scores, classes, image_size, rules)
+
+
+def _thinned(
+    found: Value, scores: Value, classes: Value, image_size: Value, rules: DetectionRules
+) -> tuple[Value, Value, Value]:
     scores = _shorter_sides(found).then("Greater", 0.0).then("Where", scores, DROPPED)
     apart = found
     if not rules.nms_across_classes:
@@ -99,7 +115,7 @@ def _shorter_sides(boxes: Value) -> Value:
     return (boxes.take(2, 1) - boxes.take(0, 1)).then("Min", boxes.take(3, 1) - boxes.take(1, 1))
 
 
-def _best(scores: Value, count: int) -> list[Value]:
+def best(scores: Value, count: int) -> list[Value]:
     return scores.graph.several(2, "TopK", scores, scores.length(0).then("Min", [count]))
 
 

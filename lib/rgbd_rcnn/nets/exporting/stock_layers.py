@@ -1,11 +1,13 @@
 """Caffe's own layers as ONNX nodes."""
 
 from functools import reduce
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from rgbd_rcnn.nets.exporting.graph import Value
+from rgbd_rcnn.nets.caffemodel import Weights
+from rgbd_rcnn.nets.exporting.graph import END, Value
 from rgbd_rcnn.nets.prototxt import LayerSpec
 
 Blobs = list[np.ndarray]
@@ -15,12 +17,12 @@ class UnsupportedLayerError(LookupError):
     """The net has a layer, or an option, that only Caffe can run."""
 
 
-def translate(layer: LayerSpec, blobs: Blobs, bottoms: list[Value]) -> Value:
-    top = None
-    if layer.type in _TRANSLATIONS and len(layer.top) == 1 and not (layer.include or layer.exclude):
+def translate(layer: LayerSpec, weights: Weights, bottoms: list[Value]) -> Value | tuple[Value, ...]:
+    top, has_usual_tops = None, len(layer.top) == 1 or layer.type == "Slice"
+    if layer.type in _TRANSLATIONS and has_usual_tops and not (layer.include or layer.exclude):
         function, parameters = _TRANSLATIONS[layer.type]
         if len(bottoms) == 1 or layer.type in ("Eltwise", "Concat", "Crop"):
-            top = function(getattr(layer, parameters), blobs, *bottoms)
+            top = function(getattr(layer, parameters), weights.get(layer.name, []), *bottoms)
     if top is None:
         raise UnsupportedLayerError(f"the layer {layer.name}, a {layer.type} with these options, cannot be exported")
     return top
@@ -104,6 +106,12 @@ def _reshape(stock: Any, blobs: Blobs, bottom: Value) -> Value | None:
     return bottom.reshape(*stock.shape.dim) if (stock.axis, stock.num_axes) == (0, -1) else None
 
 
+def _slice(stock: Any, blobs: Blobs, bottom: Value) -> tuple[Value, ...] | None:
+    if not stock.slice_point or stock.HasField("slice_dim"):
+        return None
+    return tuple(bottom.cut(stock.axis, *ends) for ends in pairwise([0, *stock.slice_point, END]))
+
+
 _TRANSLATIONS: dict[str, tuple[Any, str]] = {
     "Concat": (lambda stock, _, first, *rest: first.then("Concat", *rest, axis=stock.axis), "concat_param"),
     "Convolution": (_convolution, "convolution_param"),
@@ -118,5 +126,6 @@ _TRANSLATIONS: dict[str, tuple[Any, str]] = {
     "ReLU": (_rectifier, "relu_param"),
     "Reshape": (_reshape, "reshape_param"),
     "Scale": (_scale, "scale_param"),
+    "Slice": (_slice, "slice_param"),
     "Softmax": (lambda stock, _, bottom: bottom.then("Softmax", axis=stock.axis), "softmax_param"),
 }

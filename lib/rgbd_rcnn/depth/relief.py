@@ -1,0 +1,24 @@
+"""Relief: how far each pixel stands out from its surroundings.
+
+Disparity is linear across a plane, so its local mean takes away a table or a wall at any slant and distance. What is
+left is the objects' shape, with no need for intrinsics or a depth range.
+"""
+
+import cv2
+import numpy as np
+
+from rgbd_rcnn.depth.fill import fill_depth
+
+REACH_PER_SIDE = 1 / 16
+HALF_SCALE = 0.03
+"""Standing out by this share of the distance gives 0.5."""
+
+
+def relief(depth_mm: np.ndarray) -> np.ndarray:
+    """(H, W) in -1..1, positive towards the camera. Holes, which are 0, are filled first. No depth at all is flat."""
+    if not depth_mm.any():
+        return np.zeros_like(depth_mm)
+    disparity = 1 / fill_depth(depth_mm)
+    side = 2 * round(REACH_PER_SIDE * max(disparity.shape)) + 1
+    rise = disparity / cv2.blur(disparity, (side, side)) - 1
+    return rise / (abs(rise) + np.float32(HALF_SCALE))
