@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Render labelled RGB-D scenes. The same as `rgbd-rcnn composite-scenes`."""
+"""Make cluttered scenes from lone objects on black. The same as `rgbd-rcnn composite-scenes`."""
 
 from _launch import launch
 

@@ -3,7 +3,7 @@ EXP_DIR: fast
 TRAIN:
   SCHEDULE: cosine
   SCALES: auto
-  OBJECT_SIZE: 32
+  OBJECT_SIZE: 28
   MAX_SIZE: 1600
   CROP_SIZE: 192
   ZOOM: [0.8, 1.25]
@@ -15,4 +15,5 @@ TEST:
   MAX_SIZE: 1600
   SCORE_THRESH: 0.01
   NMS: 0.45
+  USE_SIZES: true
   PRECISION: bfloat16

@@ -4,11 +4,13 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import batched
 
 from rich.console import Console
 from rich.progress import track
 
 GRACE_SECONDS, LOOK_UP_SECONDS = 0.05, 0.0003
+MOST_READERS = 8
 
 
 def core_count() -> int:
@@ -29,6 +31,13 @@ def map_in_threads[Item, Result](
             return list(tracked(pool.map(work, items), description, len(items)))
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+def read_in_turns[Item, Result](read: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[tuple[Item, Result]]:
+    """All cores read an item each, and then wait, so that reading adds nothing to a time that the caller measures."""
+    with ThreadPoolExecutor(readers := min(core_count(), MOST_READERS)) as pool:
+        for batch in batched(items, readers, strict=False):
+            yield from zip(batch, list(pool.map(read, batch)), strict=True)
 
 
 def map_cached[Item, Result](work: Callable[[Item], Result], items: Sequence[Item], description: str) -> list[Result]:

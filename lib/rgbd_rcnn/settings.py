@@ -197,6 +197,7 @@ class Testing(_Phase):
     nms_across_classes: bool = False
     score_thresh: Fraction = 0.05
     max_detections: Count = 100
+    use_sizes: bool = False
     runtime: Literal["auto", "caffe", "openvino", "onnxruntime"] = "auto"
     precision: Literal["float32", "bfloat16"] = "float32"
 

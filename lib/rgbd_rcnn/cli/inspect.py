@@ -1,6 +1,7 @@
 import json
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,7 @@ def run(args: Namespace) -> int:
     if found.sound:
         with blaming(f"--output {sheet}", ValueError):
             sheet.parent.mkdir(parents=True, exist_ok=True)
-            contact_sheet(found.sound).save(sheet)
+            contact_sheet(replace(found.dataset, frames=tuple(found.sound))).save(sheet)
     summary = found.summary | {"contact_sheet": str(sheet) if found.sound else None}
     print(json.dumps(summary) if args.json else "\n".join(_lines(summary)))
     if problems := summary["problems"]:

@@ -14,7 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--size", type=_size, default=(640, 480), metavar="WxH", help="for a Kinect-like camera (default: 640x480)"
     )
     parser.add_argument(
-        "--frames", type=int, metavar="N", help="default: 2000, or fewer above 640x480; 200 plain or lone ones"
+        "--frames", type=int, metavar="N", help="default: 1500, or fewer above 640x480; 200 plain or lone ones"
     )
     parser.add_argument("--split", default="train", metavar="NAME", help="the new split's name (default: train)")
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="mixed with the split's name (default: 0)")
@@ -23,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=int,
         nargs=2,
         metavar=("MIN", "MAX"),
-        help="labelled objects in a frame (default: 8 14, or 3 6 in plain scenes)",
+        help="labelled objects in a frame (default: 14 24, or 3 6 in plain scenes)",
     )
     parser.add_argument(
         "--distance",

@@ -27,14 +27,14 @@ def known_digest(path: Path) -> str:
     return _remembered(path, file_digest, ("sound", "read"))
 
 
-def require_sound(picture: Path) -> None:
-    """`check_picture`, remembered."""
+def require_sound(file: Path, check: Callable[[Path], object] = check_picture, kind: str = "sound") -> None:
+    """`check`, remembered. `kind` tells it from other checks of the same file."""
 
     def checked_digest(path: Path) -> str:
-        check_picture(path)
+        check(path)
         return file_digest(path)
 
-    _remembered(picture, checked_digest, ("sound",))
+    _remembered(file, checked_digest, (kind,))
 
 
 def _remembered(path: Path, find: Callable[[Path], str], kinds: tuple[str, ...]) -> str:

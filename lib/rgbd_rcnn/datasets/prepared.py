@@ -16,7 +16,7 @@ from rgbd_rcnn.datasets.cache import cache_root, known_digest, require_sound
 from rgbd_rcnn.datasets.frame import Frame
 from rgbd_rcnn.depth.channels import AS_STORED, FROM_COLOUR, NEED_CAMERA, Planes, depth_channels, encode_depth
 from rgbd_rcnn.errors import InputError
-from rgbd_rcnn.files import write_atomically
+from rgbd_rcnn.files import short_hash, write_atomically
 from rgbd_rcnn.progress import map_cached
 
 _RECIPE = (
@@ -40,7 +40,7 @@ def prepare(frames: Sequence[Frame], channels: Sequence[str]) -> int:
     def prepare_frame(frame: Frame) -> int:
         require_sound(frame.colour_path)
         if set(channels) & set(AS_STORED):
-            frame.read_depth()
+            require_sound(frame.required_depth_path(), lambda _: frame.read_depth(), short_hash(_reading(frame)))
         paths = prepared_paths(frame, channels)
         return len([_compute(frame, name, path) for name, path in paths.items() if not path.exists()])
 
@@ -69,9 +69,13 @@ def fillable(depth_mm: np.ndarray, frame: Frame) -> np.ndarray:
 
 def _prepared_path(frame: Frame, name: str) -> Path:
     camera = frame.required_camera(name).tolist() if name in NEED_CAMERA else None
-    reading = type(frame).__name__, frame.mm_per_unit, frame.width, frame.height, camera
-    digest = hashlib.sha256(_recipe_digest() + f"{reading}{known_digest(frame.required_depth_path())}".encode())
+    digest = hashlib.sha256(repr((_reading(frame), camera, known_digest(frame.required_depth_path()))).encode())
     return cache_folder() / name / f"{digest.hexdigest()[:32]}.npz"
+
+
+def _reading(frame: Frame) -> tuple[object, ...]:
+    """What decides how a depth file is read, besides its content."""
+    return _recipe_digest(), type(frame).__name__, frame.mm_per_unit, frame.width, frame.height
 
 
 @cache

@@ -1,18 +1,20 @@
 """Measurements of a data set, from which training fits its settings."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
 from rgbd_rcnn.datasets.cache import known_digest
-from rgbd_rcnn.datasets.frame import Frame
+from rgbd_rcnn.datasets.frame import Frame, Label
+from rgbd_rcnn.depth.sizes import MOST_EXAMPLES, ClassSizes, box_sizes_mm
 from rgbd_rcnn.errors import InputError
 from rgbd_rcnn.files import short_hash
 from rgbd_rcnn.ops.anchors import BASE_SIZE
 from rgbd_rcnn.ops.boxes import areas
 from rgbd_rcnn.progress import map_cached, map_in_threads
 
-MOST_FRAMES = 200
+MOST_FRAMES, MOST_SIZED_FRAMES = 200, 300
 RANGE_MARGIN = 0.25
 
 
@@ -45,6 +47,36 @@ def measure_depth_range(frames: Sequence[Frame]) -> tuple[float, float]:
     near, far = np.percentile(samples_mm, (1, 99))
     margin = max(RANGE_MARGIN * (far - near), 0.1 * far)
     return float(np.floor(max(near - margin, near / 2, 1))), float(np.ceil(far + margin))
+
+
+def measure_sizes(frames: Sequence[Frame], classes: Sequence[Label]) -> ClassSizes:
+    """From a sample of the frames. Without intrinsics for all, only those of the commonest picture size count."""
+    is_calibrated = all(frame.camera is not None for frame in frames)
+    size = Counter((frame.width, frame.height) for frame in frames).most_common(1)[0][0]
+    alike = [frame for frame in frames if (frame.width, frame.height) == size]
+
+    def focal_length(frame: Frame) -> float:
+        return float(frame.camera[0, 0] if is_calibrated and frame.camera is not None else frame.width)
+
+    def measured(frame: Frame) -> np.ndarray:
+        return box_sizes_mm(frame.objects[0].astype(np.float64), frame.read_depth(), focal_length(frame))
+
+    chosen, examples = _spread_over_classes(frames if is_calibrated else alike), defaultdict(list)
+    for frame, sizes_mm in zip(chosen, map_in_threads(measured, chosen, "Measuring sizes"), strict=True):
+        for label, sides_mm in zip(frame.objects[1], sizes_mm, strict=True):
+            examples[label] += [sides_mm] if np.isfinite(sides_mm).all() else []
+    examples_mm = [np.reshape(examples[label][:MOST_EXAMPLES], (-1, 2)).round(1) for label in classes]
+    return ClassSizes(examples_mm, float(np.median(list(map(focal_length, alike)))), size, is_calibrated)
+
+
+def _spread_over_classes(frames: Sequence[Frame]) -> list[Frame]:
+    """Random frames, with each class' first ones ahead of any class' later ones."""
+    seen, ranked = Counter[Label](), []
+    for index in np.random.default_rng(0).permutation(len(frames)):
+        labels = frames[index].objects[1]
+        ranked.append((min((seen[label] for label in labels), default=MOST_EXAMPLES), len(ranked), frames[index]))
+        seen.update(labels)
+    return [frame for rank, _, frame in sorted(ranked)[:MOST_SIZED_FRAMES] if rank < MOST_EXAMPLES]
 
 
 def fingerprints(frames: Sequence[Frame]) -> list[str]:

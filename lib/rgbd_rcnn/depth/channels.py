@@ -37,6 +37,12 @@ def depth_channels(channels: Sequence[str]) -> Channels:
     return tuple(name for name in channels if name not in FROM_COLOUR)
 
 
+def distances_mm(planes: Planes) -> np.ndarray | None:
+    """The (H, W) depth, if any of the planes holds it."""
+    name = next((name for name in planes if name in NEED_RANGE), None)
+    return None if name is None else np.ascontiguousarray(np.atleast_3d(planes[name])[..., 0])
+
+
 def encode_depth(name: str, depth_mm: np.ndarray, camera: np.ndarray | None) -> np.ndarray:
     """The plane of one depth channel. Normals are 8-bit, with -1..1 stored as 0..255; the rest are float32."""
     if name in AS_STORED:

@@ -10,7 +10,7 @@ import numpy as np
 from rgbd_rcnn.depth.fill import fill_depth
 
 REACH_PER_SIDE = 1 / 16
-HALF_SCALE = 0.03
+HALF_SCALE = 0.05
 """Standing out by this share of the distance gives 0.5."""
 
 

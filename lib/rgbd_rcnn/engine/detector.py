@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,7 +11,15 @@ import numpy as np
 
 from rgbd_rcnn.datasets.camera import as_camera
 from rgbd_rcnn.datasets.frame import Label
-from rgbd_rcnn.depth.channels import FROM_COLOUR, NEED_CAMERA, Channels, Planes, depth_channels, encode_depth
+from rgbd_rcnn.depth.channels import (
+    FROM_COLOUR,
+    NEED_CAMERA,
+    Channels,
+    Planes,
+    depth_channels,
+    distances_mm,
+    encode_depth,
+)
 from rgbd_rcnn.depth.stack import stack
 from rgbd_rcnn.engine.arrays import checked_colour, checked_depth
 from rgbd_rcnn.engine.model import KIND_3D, Model
@@ -18,6 +27,7 @@ from rgbd_rcnn.engine.run import Run
 from rgbd_rcnn.engine.runtimes import Runtime, choosing
 from rgbd_rcnn.errors import InputError, blaming
 from rgbd_rcnn.evaluation.detections import Detections
+from rgbd_rcnn.ops.nms import best_first
 
 if TYPE_CHECKING:
     from rgbd_rcnn.engine.sliding.detector import Detector3D
@@ -106,7 +116,7 @@ class Detector:
         """Finds the objects in an (H, W, 3) uint8 picture in RGB order, best score first.
 
         `depth_mm` is (H, W) and aligned with it; 0 and NaN are holes. `camera`, the 3×3 intrinsics, is needed
-        for normals and HHA only. A colour model ignores both.
+        for normals and HHA only, and lets a model use its classes' sizes with any camera. A colour model ignores both.
         """
         rgb = checked_colour(rgb)
         planes = dict.fromkeys(FROM_COLOUR, rgb)
@@ -115,12 +125,12 @@ class Detector:
                 raise InputError(f"this model reads {'+'.join(self.channels)}, so it needs depth")
             depth_mm = checked_depth(depth_mm, rgb.shape[:2])
             self.model.check_reach([depth_mm], "depth_mm")
-            if camera is not None and set(wanted) & set(NEED_CAMERA):
-                camera = as_camera(camera, "camera")
+            is_used = self.model.sizes or set(wanted) & set(NEED_CAMERA)
+            camera = as_camera(camera, "camera") if camera is not None and is_used else None
             planes |= {name: encode_depth(name, depth_mm, camera) for name in wanted}
-        return self.detect_planes({name: planes[name] for name in self.channels})
+        return self.detect_planes({name: planes[name] for name in self.channels}, camera)
 
-    def detect_planes(self, planes: Planes) -> Detections:
+    def detect_planes(self, planes: Planes, camera: np.ndarray | None = None) -> Detections:
         """Detects in a frame whose depth is already encoded."""
         height, width = planes[self.channels[0]].shape[:2]
         view = self.model.test_view(width, height)
@@ -128,4 +138,8 @@ class Detector:
         with self._lock:
             boxes, scores, classes = self._runtime(blob, view.scale, (width, height))
         labels = [self.classes[number] for number in classes]
-        return Detections(boxes.astype(np.float64), scores.astype(np.float64), labels)
+        found, test = Detections(boxes.astype(np.float64), scores.astype(np.float64), labels), self.model.settings.test
+        if not (self.model.sizes and test.use_sizes) or (depth_mm := distances_mm(planes)) is None:
+            return found
+        scores = self.model.sizes.rescored(found.boxes, found.scores, classes, depth_mm, camera)
+        return replace(found, scores=scores).take(best_first(scores)[: np.count_nonzero(scores > test.score_thresh)])

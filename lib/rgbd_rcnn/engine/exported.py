@@ -16,7 +16,7 @@ from rgbd_rcnn.files import write_atomically
 
 FORMAT_VERSION = 1
 METADATA_KEY = "rgbd_rcnn"
-OUTSIDE_THE_GRAPH = ("scales", "max_size", "runtime", "precision")
+OUTSIDE_THE_GRAPH = ("scales", "max_size", "use_sizes", "runtime", "precision")
 
 
 @dataclass(frozen=True)

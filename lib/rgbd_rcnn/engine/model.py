@@ -13,6 +13,7 @@ from rgbd_rcnn.datasets.frame import Label
 from rgbd_rcnn.datasets.images import depth_sample
 from rgbd_rcnn.datasets.prepared import prepare
 from rgbd_rcnn.depth.channels import NEED_RANGE, Channels, channel_count, depth_channels, parse_channels
+from rgbd_rcnn.depth.sizes import ClassSizes
 from rgbd_rcnn.depth.stack import DepthRange, View, image_scale
 from rgbd_rcnn.errors import InputError, blaming
 from rgbd_rcnn.ops.detection import DetectionRules
@@ -33,6 +34,7 @@ class Model:
     classes: tuple[Label, ...]
     channels: Channels
     settings: Settings
+    sizes: ClassSizes | None = None
     scale_is_remembered: bool = False
 
     @property
@@ -88,15 +90,19 @@ class Model:
             require_reach(depths_mm, self.depth_range, (0.5, 3), self.settings.depth_scale, source)
 
     def as_json(self) -> dict[str, Any]:
-        return {"classes": list(self.classes), "channels": "+".join(self.channels), "settings": self.settings.as_json()}
+        stored = {"classes": list(self.classes), "channels": "+".join(self.channels)}
+        return stored | {"settings": self.settings.as_json()} | ({"sizes": self.sizes.as_json()} if self.sizes else {})
 
     @classmethod
     def from_json(cls, stored: Any, source: object) -> Model:
-        with blaming(source, KeyError, TypeError, AttributeError):
+        with blaming(source, KeyError, TypeError, AttributeError, ValueError):
             if stored.get("kind") == KIND_3D:
                 raise InputError(f"{source}: is a model of 3D boxes, for train_dss.py, test_dss.py and demo.py")
             settings = Settings().changed(stored["settings"], source)
-            return cls(tuple(stored["classes"]), parse_channels(stored["channels"]), settings)
+            sizes = ClassSizes.from_json(stored["sizes"]) if "sizes" in stored else None
+            if sizes and len(sizes.examples_mm) != len(stored["classes"]):
+                raise ValueError("its sizes are not those of its classes")
+            return cls(tuple(stored["classes"]), parse_channels(stored["channels"]), settings, sizes)
 
 
 def require_same_unit(trained_with: float | None, stated: Iterable[float | None], source: object) -> None:

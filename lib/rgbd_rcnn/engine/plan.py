@@ -16,7 +16,7 @@ from rgbd_rcnn.depth.channels import parse_channels
 from rgbd_rcnn.depth.stack import View
 from rgbd_rcnn.engine.fine_tuning import matched_to
 from rgbd_rcnn.engine.model import Model
-from rgbd_rcnn.engine.recipe import fit_settings, usual_channels
+from rgbd_rcnn.engine.recipe import fitted_model, usual_channels
 from rgbd_rcnn.engine.run import Run
 from rgbd_rcnn.engine.samples import Samples
 from rgbd_rcnn.engine.schedule import Budget
@@ -154,7 +154,7 @@ def plan_new(request: Request) -> Plan:
         if has_two_branches(net) and (start.channels[0] != "rgb" or len(start.channels) < 2):
             raise LookupError("has two branches, so --channels must be rgb and then others, such as rgb+filled")
     prepare(dataset.frames, start.channels)
-    model = Model(dataset.classes, start.channels, fit_settings(settings, dataset.frames, start.channels))
+    model = fitted_model(settings, dataset, start.channels)
 
     with blaming(net_path, LookupError, TypeError):
         nets = _fit_nets(net, model, dataset, start)

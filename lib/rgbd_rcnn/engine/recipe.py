@@ -6,11 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from rgbd_rcnn.datasets.beside import has_depth
+from rgbd_rcnn.datasets.dataset import Dataset
 from rgbd_rcnn.datasets.frame import Frame
 from rgbd_rcnn.datasets.known import is_linemod, thesis_depth_range
-from rgbd_rcnn.datasets.statistics import measure_depth_range, object_sizes
+from rgbd_rcnn.datasets.statistics import measure_depth_range, measure_sizes, object_sizes
 from rgbd_rcnn.depth.channels import NEED_RANGE, Channels
 from rgbd_rcnn.depth.stack import image_scale
+from rgbd_rcnn.engine.model import Model
 from rgbd_rcnn.ops.anchors import fitted_scales
 from rgbd_rcnn.settings import Settings
 
@@ -23,6 +25,13 @@ MOST_ENLARGEMENT = 2
 def usual_channels(frames: Sequence[Frame]) -> Channels:
     """The thesis' best choice, if there is depth."""
     return ("rgb", "filled") if frames and has_depth(frames) else ("rgb",)
+
+
+def fitted_model(settings: Settings, dataset: Dataset, channels: Channels) -> Model:
+    settings = fit_settings(settings, dataset.frames, channels)
+    has_sizes = settings.test.use_sizes and set(channels) & set(NEED_RANGE)
+    sizes = measure_sizes(dataset.frames, dataset.classes) if has_sizes else None
+    return Model(dataset.classes, channels, settings, sizes)
 
 
 def fit_settings(settings: Settings, frames: Sequence[Frame], channels: Channels) -> Settings:

@@ -3,10 +3,9 @@
 import json
 import logging
 import time
-from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping
 from functools import partial
-from itertools import batched, count
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,7 +15,7 @@ from rgbd_rcnn.datasets.dataset import Dataset
 from rgbd_rcnn.datasets.frame import Frame, FrameId
 from rgbd_rcnn.datasets.prepared import load_planes
 from rgbd_rcnn.datasets.statistics import fingerprints
-from rgbd_rcnn.depth.channels import WIDTHS, Channels, Planes, depth_channels
+from rgbd_rcnn.depth.channels import WIDTHS, depth_channels
 from rgbd_rcnn.engine.detector import Detector
 from rgbd_rcnn.engine.run import Run
 from rgbd_rcnn.errors import InputError, blaming
@@ -25,7 +24,7 @@ from rgbd_rcnn.evaluation.results_file import write_results
 from rgbd_rcnn.evaluation.scores import Scores
 from rgbd_rcnn.evaluation.thesis import score
 from rgbd_rcnn.files import read_text, short_hash, write_atomically
-from rgbd_rcnn.progress import core_count, map_in_threads, tracked
+from rgbd_rcnn.progress import map_in_threads, read_in_turns, tracked
 from rgbd_rcnn.report.content import Content, Example
 from rgbd_rcnn.report.page import render_report
 
@@ -35,7 +34,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 EXAMPLE_COUNT = 12
-MOST_READERS = 8
 
 
 def usual_output(net: Path, dataset: Dataset, prefix: str = "test") -> Path:
@@ -99,18 +97,12 @@ def announce(detector: Detector | Detector3D, dataset: Dataset, output: Path) ->
 
 def detect_all(detector: Detector, dataset: Dataset) -> tuple[dict[FrameId, Detections], dict[FrameId, float]]:
     detections, seconds = {}, {}
-    for frame, planes in tracked(_loaded(dataset, detector.channels), "Detecting", len(dataset.frames)):
+    loaded = read_in_turns(partial(load_planes, channels=detector.channels), dataset.frames)
+    for frame, planes in tracked(loaded, "Detecting", len(dataset.frames)):
         began = time.perf_counter()
-        detections[frame.id] = detector.detect_planes(planes)
+        detections[frame.id] = detector.detect_planes(planes, frame.camera)
         seconds[frame.id] = time.perf_counter() - began
     return detections, seconds
-
-
-def _loaded(dataset: Dataset, channels: Channels) -> Iterator[tuple[Frame, Planes]]:
-    """All cores read a frame each, and then wait, so that reading takes nothing from the time that is measured."""
-    with ThreadPoolExecutor(readers := min(core_count(), MOST_READERS)) as pool:
-        for frames in batched(dataset.frames, readers, strict=False):
-            yield from zip(frames, list(pool.map(partial(load_planes, channels=channels), frames)), strict=True)
 
 
 def _filter_channels(detector: Detector) -> list[tuple[str, int]]:

@@ -1,12 +1,11 @@
 """A page of frames: colour beside depth, with the labelled boxes on both."""
 
-from collections.abc import Sequence
-
 import cv2
 import numpy as np
 from matplotlib.font_manager import findfont
 from PIL import Image, ImageDraw, ImageFont
 
+from rgbd_rcnn.datasets.dataset import Dataset
 from rgbd_rcnn.datasets.frame import Frame
 from rgbd_rcnn.progress import map_in_threads
 from rgbd_rcnn.report.drawing import class_colour, shade_depth
@@ -18,9 +17,9 @@ CAPTION_HEIGHT = 26
 IGNORED_COLOUR = (150, 150, 150)
 
 
-def contact_sheet(frames: Sequence[Frame]) -> Image.Image:
-    """Frames from evenly spaced places in `frames`. Ignored objects are grey."""
-    chosen = [frames[index] for index in np.unique(np.linspace(0, len(frames) - 1, MOST_FRAMES, dtype=int))]
+def contact_sheet(dataset: Dataset) -> Image.Image:
+    """Frames from evenly spaced places in the data set. Ignored objects are grey."""
+    chosen = dataset.thinned(MOST_FRAMES).frames
     panels = 2 if any(frame.depth_path for frame in chosen) else 1
     columns, width, height = min(PANELS_PER_ROW // panels, len(chosen)), panels * PANEL[0], PANEL[1] + CAPTION_HEIGHT
     sheet = Image.new("RGB", (columns * width, -(-len(chosen) // columns) * height), (24, 24, 24))

@@ -1,6 +1,7 @@
 """Busy pictures for tables, backdrops and the surfaces of clutter: generated, or cut from a user's own."""
 
 import colorsys
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
@@ -12,13 +13,15 @@ from rgbd_rcnn.errors import InputError
 from rgbd_rcnn.progress import map_in_threads
 
 SIDE = 512
-SHARE_OF_OWN_PICTURES = 0.7
+SHARE_OF_OWN_PICTURES, SHARE_OF_OWN_COLOURS = 0.7, 0.6
 LETTERS = list("ABCDEFGHKLMNPRSTUWabcdefghiklmnoprstuw0123456789  ")
 
 
 class Backgrounds:
-    def __init__(self, folder: Path | None = None) -> None:
-        self._paths: list[Path] = []
+    """With the objects' `colours` in the background too, a detector cannot get by on colour alone."""
+
+    def __init__(self, folder: Path | None = None, colours: Sequence[np.ndarray] = ()) -> None:
+        self._paths, self._colours = list[Path](), colours
         if folder is not None:
             if not folder.is_dir():
                 raise InputError(f"--backgrounds: {folder} is not a folder")
@@ -27,10 +30,17 @@ class Backgrounds:
                 raise InputError(f"--backgrounds: {folder} holds no pictures")
             map_in_threads(check_picture, self._paths, "Checking backgrounds")
 
+    def colour(self, random: np.random.Generator) -> np.ndarray:
+        """RGB in 0..1."""
+        if not self._colours or random.random() > SHARE_OF_OWN_COLOURS:
+            return any_colour(random)
+        like = self._colours[random.integers(len(self._colours))]
+        return np.minimum(like * np.exp(random.normal(0, 0.1, 3) + random.normal(0, 0.2)), 1)
+
     def draw(self, random: np.random.Generator) -> np.ndarray:
         """RGB (SIDE, SIDE, 3) in 0..1."""
         if not self._paths or random.random() > SHARE_OF_OWN_PICTURES:
-            return collage(random)
+            return collage([self.colour(random) for _ in range(random.integers(4, 40))], random)
         picture = read_colour(self._paths[random.integers(len(self._paths))])
         side = max(round(min(picture.shape[:2]) * random.uniform(0.6, 1)), 1)
         top, left = (random.integers(length - side + 1) for length in picture.shape[:2])
@@ -44,9 +54,9 @@ def any_colour(random: np.random.Generator) -> np.ndarray:
     return np.array(colorsys.hsv_to_rgb(random.random(), saturation, 0.04 + 0.96 * random.beta(0.9, 0.8)))
 
 
-def collage(random: np.random.Generator) -> np.ndarray:
+def collage(colours: Sequence[np.ndarray], random: np.random.Generator) -> np.ndarray:
     """Shapes, strokes and print of all sizes, laid over each other, warped and unevenly shaded."""
-    palette = [(255 * any_colour(random)).tolist() for _ in range(random.integers(4, 40))]
+    palette = [(255 * colour).tolist() for colour in colours]
     canvas = np.full((SIDE, SIDE, 3), palette[0], np.uint8)
     count = int(np.exp(random.uniform(np.log(40), np.log(900))))
     for radius in np.sort(np.minimum(random.uniform(4, 9) * random.random(count) ** -0.7, SIDE / 3))[::-1]:

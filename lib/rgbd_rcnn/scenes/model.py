@@ -46,6 +46,7 @@ class Model:
         colours = _vertex_colours(mesh)
         self._corner_colours = colours[mesh.faces]
         self.is_painted = not np.allclose(colours, PLAIN_COLOUR, atol=0.004)
+        self.usual_colour = np.median(colours, axis=0)
         self._embree = EmbreeScene(robust=True)
         TriangleMesh(self._embree, (mesh.vertices - self.centre_mm).astype(np.float32), mesh.faces.astype(np.int32))
         # Embree builds its tree on the first cast, which threads must not race for.

@@ -10,8 +10,8 @@ from rgbd_rcnn.errors import InputError
 from rgbd_rcnn.scenes.camera import Camera, kinect_like_camera, read_camera
 
 MOST_OBJECTS = 100
-VARIED_OBJECTS = (8, 14)
-VARIED_FRAMES, VARIED_PIXELS = 2000, 640 * 480
+VARIED_OBJECTS = (14, 24)
+VARIED_FRAMES, VARIED_PIXELS = 1500, 640 * 480
 DIAMETERS_AWAY = (1.5, 100)
 
 

@@ -60,7 +60,9 @@ def render_scenes(
     scenes: Style
     if style == "varied":
         options.check_distance(distance, diameter_mm := median_diameter_mm(classes))
-        stage = Stage.for_objects(diameter_mm, intrinsics, distance, Backgrounds(backgrounds and Path(backgrounds)))
+        colours = [model.usual_colour for model in classes if model.is_painted]
+        pictures = Backgrounds(backgrounds and Path(backgrounds), colours)
+        stage = Stage.for_objects(diameter_mm, intrinsics, distance, pictures)
         scenes = Varied(classes, stage, objects or options.VARIED_OBJECTS)
     else:
         scenes = Lone(classes, intrinsics) if style == "lone" else Plain(classes, intrinsics, objects or PLAIN_OBJECTS)

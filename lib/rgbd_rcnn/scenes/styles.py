@@ -77,7 +77,7 @@ class Stage:
 
     def set_up(self, models: list[Model], random: np.random.Generator) -> tuple[Scene, View]:
         distance_mm = float(np.exp(random.uniform(*np.log(self.distances_mm))))
-        scene = crowd(models + choose(self.clutter, CLUTTER_PER_FRAME, random), distance_mm, random)
+        scene = crowd(models + choose(self.clutter, CLUTTER_PER_FRAME, random), distance_mm, self.backgrounds, random)
         return scene, trace(scene, self.camera)
 
 

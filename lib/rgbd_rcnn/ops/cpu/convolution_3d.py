@@ -17,7 +17,7 @@ from rgbd_rcnn.ops.kernels import kernel, parallel_kernel
 TILE_VALUES = 2**20
 FEWEST_TILE_PLACES = 256
 SLICE_VALUES = 2**23
-FEWEST_WINOGRAD_CHANNELS = 64
+FEWEST_SLICED_CHANNELS = 64
 LEAST_WINOGRAD_SHARE = 0.4
 """With fewer new places than this, skipping the others saves more than Winograd's method does."""
 
@@ -46,7 +46,7 @@ class Convolution3D:
         else:
             is_new[...] = self.wanted
         self._size, rows = size, result.reshape(-1, outputs)
-        is_wide = (size, self._stride) == (winograd.KERNEL, 1) and channels >= FEWEST_WINOGRAD_CHANNELS
+        is_wide = (size, self._stride) == (winograd.KERNEL, 1) and channels >= FEWEST_SLICED_CHANNELS
         if is_wide and np.count_nonzero(is_new) > LEAST_WINOGRAD_SHARE * is_new.size:
             self._forward_by_slices(weights, result)
             return
