@@ -62,7 +62,7 @@ def read_frames(root: Path) -> Iterator[StoredFrame]:
         for each in objects:
             rotation = np.reshape(each["cam_R_m2c"], (3, 3))
             each["vertices_mm"] = meshes[each["obj_id"]].vertices @ rotation.T + each["cam_t_m2c"]
-        bgr, depth = (cv2.imread(f"{folder}/{kind}/{int(key):06d}.png", -1) for kind in ("rgb", "depth"))
+        bgr, depth = (cv2.imread(next(folder.glob(f"{kind}/{int(key):06d}.*")), -1) for kind in ("rgb", "depth"))
         assert bgr is not None and depth is not None and depth.dtype == np.uint16
         yield StoredFrame(camera, objects, bgr[..., ::-1], depth * camera["depth_scale"])
 
@@ -142,7 +142,7 @@ def test_a_coloured_sphere_has_its_depth_and_its_colour(tmp_path: Path) -> None:
     sphere = trimesh.creation.icosphere(3, radius=50).apply_translation((300, 0, -200))
     (tmp_path / "meshes").mkdir()
     trimesh.Trimesh(sphere.vertices, sphere.faces, vertex_colors=(220, 20, 20)).export(tmp_path / "meshes/ball.ply")
-    render_scenes(tmp_path, frames=4, size=(160, 120), objects=(1, 1), models=tmp_path / "meshes")
+    render_scenes(tmp_path, frames=4, size=(160, 120), objects=(1, 1), models=tmp_path / "meshes", style="plain")
     whole = [frame for frame in read_frames(tmp_path) if frame.objects[0]["visib_fract"] == 1]
     assert whole
     for frame in whole:
@@ -308,6 +308,11 @@ def test_bad_cameras_are_named(tmp_path: Path, content: str, cause: str) -> None
         ("--split a/b", "--split"),
         ("--split models", "--split"),
         ("--unit m", "--models"),
+        ("--distance 500 900", "--style varied"),
+        ("--style varied --distance 0.5 0.9", "millimetres"),
+        ("--style varied --distance 900 nan", "NEAR <= FAR"),
+        ("--style varied --backgrounds absent", "not a folder"),
+        ("--style lone --objects 2 3", "leave out --objects"),
         ("--models absent", "absent: No such file"),
         ("--camera absent.yml", "absent.yml: No such file"),
     ],
