@@ -128,7 +128,7 @@ def learnt(request, scenes, tmp_path_factory):
     (folder / "one.txt").write_text("train/000000/000000\n")
     imdb = f"{scenes}:{folder / 'one.txt'}"
     net = ["--recipe", "fast"] if request.param == "fast" else ["--solver", str(YOLO_ON_RESNET)]
-    plain = ["TRAIN.USE_FLIPPED", "false", "TRAIN.ZOOM", "[1, 1]", "TRAIN.MOSAIC", "0", "TRAIN.SCHEDULE", "cosine"]
+    plain = ["TRAIN.USE_FLIPPED", "false", "TRAIN.ZOOM", "[1, 1]", "TRAIN.SCHEDULE", "cosine"]
     plain += ["TRAIN.SCALES", "144"] if request.param == "fast" else ["INPUT_SIZE", "96"]
     flags = ["--iters", "150", "--cpu", "--output", str(folder / "run"), "--set", *plain]
     assert main(["train", "--imdb", imdb, *net, *flags]) == 0

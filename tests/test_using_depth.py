@@ -100,7 +100,7 @@ def test_dropped_depth_is_flat(scenes):
 
 
 def test_the_depth_branch_starts_as_the_colour_branch_and_exports(scenes, command, refusal, tmp_path):
-    flags = ("--imdb", f"{scenes}:train", "--solver", MODELS / "FuseNet/faster_rcnn_end2end/solver.prototxt")
+    flags = ("--imdb", f"{scenes}:train", "--solver", MODELS / "FuseNet/solver.prototxt")
     flags += ("--recipe", "default", "--cpu", "--iters", 1, "--output", tmp_path / "run")
     assert "two branches" in refusal("train", *flags, "--channels", "filled+rgb")
     command("train", *flags, "--channels", "rgb+filled")

@@ -37,7 +37,7 @@ def parse_flags() -> argparse.Namespace:
     add("--output", type=absolute, default="output/bench", metavar="FOLDER", help="keeps the finished trainings")
     add("--peer-python", type=absolute, default="build/peers/bin/python", metavar="FILE", help="the peers' interpreter")
     flags = parser.parse_args()
-    if bool(flags.train) != bool(flags.test) and {"accuracy", "detect"} & set(flags.rows):
+    if bool(flags.train) != bool(flags.test) and set(flags.rows) - {"step", "fill", "scoring"}:
         parser.error("give both --train and --test, or neither")
     if not flags.rounds:
         parser.error("--rounds must be above 0")
@@ -56,7 +56,7 @@ def report(flags: argparse.Namespace) -> str:
     rows, measured = Rows(flags, launcher), []
     for name in flags.rows:
         log.info("Measuring: %s", name)
-        measured.append(getattr(rows, name)())
+        measured.append(getattr(rows, name.replace("-", "_"))())
     return (
         f"{markdown(measured)}\n\n"
         f"Times are medians of {flags.rounds} interleaved rounds, and mAPs are means over the seeds.\n"

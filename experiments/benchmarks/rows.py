@@ -11,7 +11,7 @@ from inputs import rendered, synthetic_records
 from machine import HAS_BFLOAT16
 from sides import Launcher, Side
 from table import Figure, Line, accuracy_line, quickest, time_line
-from trainings import OURS, TORCHVISION, YOLO, Training, Trainings
+from trainings import FAST, OURS, TORCHVISION, YOLO, Training, Trainings
 from worker import MOST_TIMED_INPUTS
 
 from rgbd_rcnn.datasets.dataset import Dataset, open_dataset
@@ -19,14 +19,14 @@ from rgbd_rcnn.engine.samples import Samples
 
 Row = tuple[str, list[Line]]
 
-NAMES = ("step", "accuracy", "detect", "fill", "scoring")
+NAMES = ("step", "accuracy", "detect", "fast-accuracy", "fast-detect", "fill", "scoring")
 STEPS_PER_ROUND, STEP_FRAMES = 2, 8
 LAYOUTS = ("channels-first", "channels-last")
 SCORED_IMAGES = 10_000
 
 
 class Rows:
-    """There is a method for each of `NAMES`. `flags` are those of `bench.py`."""
+    """There is a method for each of `NAMES`, with _ for -. `flags` are those of `bench.py`."""
 
     def __init__(self, flags: Namespace, launcher: Launcher) -> None:
         self._flags, self._launcher = flags, launcher
@@ -57,19 +57,23 @@ class Rows:
         return "ZF training step, 4×600×800, all layers, from random weights: ms per image", lines
 
     def accuracy(self) -> Row:
-        minutes, seeds, trainings = self._flags.minutes, self._flags.seeds, self._trainings
-        entrants = [(OURS, minutes / 2), (OURS, minutes), (TORCHVISION, minutes), (YOLO, minutes)]
-        for seed, entrant in product(seeds, entrants):
-            trainings.scored(Training(*entrant, seed))
-        half, full, *peers = (self._accuracy(*entrant) for entrant in entrants)
+        minutes = self._flags.minutes
+        entrants = (OURS, minutes / 2), (OURS, minutes), (TORCHVISION, minutes), (YOLO, minutes)
+        half, full, *peers = self._accuracies(*entrants)
         lines = [accuracy_line(half, peers, 0), accuracy_line(full, peers, 5), *map(accuracy_line, peers)]
-        data = f"{trainings.train.name} to {trainings.test.name}"
-        return f"Time to accuracy, {data}: mAP, seeds {' '.join(map(str, seeds))}", lines
+        return f"Time to accuracy, {self._halves}", lines
+
+    def fast_accuracy(self) -> Row:
+        ours, yolo = self._accuracies((FAST, self._flags.minutes), (YOLO, self._flags.minutes))
+        return f"The fast detector's accuracy, {self._halves}", [accuracy_line(ours, [yolo]), accuracy_line(yolo)]
+
+    def fast_detect(self) -> Row:
+        ours, yolo = self._time(self._detecting(FAST), self._detecting(YOLO))
+        work = f"The fast detector, from array to boxes, {self._test_frames}: ms per frame"
+        return work, [time_line(ours), time_line(yolo, ours, 2)]
 
     def detect(self) -> Row:
-        def side(module: str, openvino: bool = False) -> Side:
-            return self._trainings.detecting(Training(module, self._flags.minutes, self._flags.seeds[0]), openvino)
-
+        side = self._detecting
         ours, *torchvision, yolo = self._time(side(OURS), side(TORCHVISION), side(TORCHVISION, True), side(YOLO))
         lines = [time_line(peer, ours, 4 if peer is quickest(torchvision) else None) for peer in [*torchvision, yolo]]
         return f"Detection, from array to boxes, {self._test_frames}: ms per frame", [time_line(ours), *lines]
@@ -95,11 +99,20 @@ class Rows:
         )
         return f"Scoring {SCORED_IMAGES:,} images: ms", [time_line(ours), time_line(peer, ours, 2)]
 
-    def _accuracy(self, module: str, minutes: float) -> Figure:
-        runs = [Training(module, minutes, seed) for seed in self._flags.seeds]
+    def _detecting(self, entrant: str, openvino: bool = False) -> Side:
+        return self._trainings.detecting(Training(entrant, self._flags.minutes, self._flags.seeds[0]), openvino)
+
+    def _accuracies(self, *entrants: tuple[str, float]) -> list[Figure]:
+        """The entrants, each with its minutes, take turns seed by seed."""
+        for seed, entrant in product(self._flags.seeds, entrants):
+            self._trainings.scored(Training(*entrant, seed))
+        return [self._accuracy(*entrant) for entrant in entrants]
+
+    def _accuracy(self, entrant: str, minutes: float) -> Figure:
+        runs = [Training(entrant, minutes, seed) for seed in self._flags.seeds]
         trained, scored = list(map(self._trainings.trained, runs)), list(map(self._trainings.scored, runs))
         return Figure(
-            f"{self._trainings.title(module)}, {minutes:g} min",
+            f"{self._trainings.title(entrant)}, {minutes:g} min",
             f"trained in {trained[0]['runtime']}; run in {scored[0]['runtime']}",
             [run["mAP"] for run in scored],
             max(run["megabytes"] for run in trained),
@@ -114,6 +127,11 @@ class Rows:
     @cached_property
     def _test(self) -> Dataset:
         return open_dataset(self._flags.test or rendered(self._flags.output / "scenes", "test", 100))
+
+    @property
+    def _halves(self) -> str:
+        seeds = " ".join(map(str, self._flags.seeds))
+        return f"{self._trainings.train.name} to {self._test.name}: mAP, seeds {seeds}"
 
     @property
     def _test_frames(self) -> str:

@@ -21,15 +21,16 @@ from rgbd_rcnn.files import file_digest, read_json, write_atomically
 
 log = logging.getLogger(__name__)
 
-OURS, TORCHVISION, YOLO = "our_sides", "torchvision_peer", "yolo_peer"
+OURS, FAST, TORCHVISION, YOLO = "ours", "fast", "torchvision", "yolo"
+RECIPES = {OURS: "default", FAST: "fast"}
 BEST_PRECISION = "bfloat16" if HAS_BFLOAT16 else "float32"
 
 
 @dataclass(frozen=True)
 class Training:
-    """`module` is `OURS`, `TORCHVISION` or `YOLO`."""
+    """`entrant` is `OURS`, `FAST`, `TORCHVISION` or `YOLO`."""
 
-    module: str
+    entrant: str
     minutes: float
     seed: int
 
@@ -44,12 +45,13 @@ class Trainings:
         self._launcher, self._peer_python, self._yolo_weights = launcher, python, yolo_weights
         self._train_listing, self._test_listing = write_listing(train, output), write_listing(test, output)
 
-    def title(self, module: str) -> str:
+    def title(self, entrant: str) -> str:
         return {
             OURS: "rgbd-rcnn, default recipe, from ImageNet",
+            FAST: "rgbd-rcnn, fast recipe, from ImageNet",
             TORCHVISION: "torchvision Faster R-CNN, ResNet-18 with FPN, from ImageNet",
             YOLO: f"YOLO11n, from {f'COCO ({self._yolo_weights.name})' if self._yolo_weights else 'random weights'}",
-        }[module]
+        }[entrant]
 
     def trained(self, training: Training) -> dict[str, Any]:
         """The training's `runtime`, and its peak memory in `megabytes`."""
@@ -65,14 +67,17 @@ class Trainings:
         return self._side(training, "detect", job | {"openvino": openvino})
 
     def _folder(self, training: Training) -> Path:
-        start = f"-{file_digest(self._yolo_weights)[:8]}" if training.module == YOLO and self._yolo_weights else ""
-        name = {OURS: "ours", TORCHVISION: "torchvision", YOLO: "yolo"}[training.module]
-        return self._train_listing.with_suffix("") / f"{name}{start}-{training.minutes:g}min-seed{training.seed}"
+        start = f"-{file_digest(self._yolo_weights)[:8]}" if training.entrant == YOLO and self._yolo_weights else ""
+        return (
+            self._train_listing.with_suffix("")
+            / f"{training.entrant}{start}-{training.minutes:g}min-seed{training.seed}"
+        )
 
     def _side(self, training: Training, function: str, job: dict[str, Any]) -> Side:
         job = job | {"model": self._folder(training), "precision": BEST_PRECISION}
-        python = sys.executable if training.module == OURS else self._peer_python
-        return Side(self.title(training.module), f"{training.module}.{function}", job, python)
+        if training.entrant in RECIPES:
+            return Side(self.title(training.entrant), f"our_sides.{function}", job)
+        return Side(self.title(training.entrant), f"{training.entrant}_peer.{function}", job, self._peer_python)
 
     def _train(self, training: Training) -> dict[str, Any]:
         """A training that was stopped starts afresh, so that every side has its minutes in one piece."""
@@ -80,13 +85,14 @@ class Trainings:
         log.info("Training %s", folder)
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
-        if training.module == OURS:
+        if recipe := RECIPES.get(training.entrant):
             flags = ["--cpu", "--imdb", self.train.source, "--minutes", minutes, "--seed", seed, "--output", folder]
-            megabytes = self._launcher.finish(self.title(OURS), [sys.executable, "-m", "rgbd_rcnn", "train", *flags])
+            command = [sys.executable, "-m", "rgbd_rcnn", "train", "--recipe", recipe, *flags]
+            megabytes = self._launcher.finish(self.title(training.entrant), command)
             return {"runtime": "Caffe, float32", "megabytes": megabytes}
         job = {"listing": self._train_listing, "minutes": minutes, "seed": seed, "weights": self._yolo_weights}
         megabytes = self._launcher.finish_side(self._side(training, "train", job))
-        precision = BEST_PRECISION if training.module == TORCHVISION else "float32"
+        precision = BEST_PRECISION if training.entrant == TORCHVISION else "float32"
         return {"runtime": f"PyTorch, {precision}", "megabytes": megabytes}
 
     def _score(self, training: Training) -> dict[str, Any]:

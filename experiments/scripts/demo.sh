@@ -8,5 +8,5 @@ chmod 755 "$folder"
 
 "$tools/render_scenes.py" --output "$folder/scenes" --split train --frames 400 --size 320x240
 "$tools/render_scenes.py" --output "$folder/scenes" --split test --frames 60 --size 320x240
-"$tools/train_net.py" --imdb "$folder/scenes:train" --channels rgb+filled --minutes 3.5 --output "$folder/run"
+"$tools/train_net.py" --imdb "$folder/scenes:train" --minutes 3.5 --output "$folder/run"
 "$tools/test_net.py" --net "$folder/run" --imdb "$folder/scenes:test"

@@ -178,10 +178,10 @@ class Training(_Phase):
     schedule: Literal["solver", "cosine"] = "solver"
     rpn_allowed_border: Annotated[float, Field(ge=0)] = 0
     jittered_boxes: Annotated[int, Field(ge=0, le=1000)] = 0
+    shared_boxes: bool = False
     crop_size: Side | None = None
     zoom: Range = (1, 1)
     shift: Annotated[float, Field(ge=0, le=0.5)] = 0
-    mosaic: Fraction = 0
     colour_jitter: Fraction = 0
     depth_dropout: Fraction = 0
     object_size: Annotated[float, Field(ge=8, le=1024)] = 48

@@ -7,7 +7,7 @@ from rgbd_rcnn.errors import InputError
 _PACKAGE = Path(__file__).parent
 MODELS = (_PACKAGE / "models").resolve()
 CONFIGS = (_PACKAGE / "cfgs").resolve()
-DEFAULT_SOLVER = MODELS / "ResNet18/faster_rcnn_end2end/solver.prototxt"
+DEFAULT_SOLVER = MODELS / "ResNet18/recipe/solver.prototxt"
 DEFAULT_CONFIG = CONFIGS / "default.yml"
 RECIPES = {"default": (DEFAULT_SOLVER, DEFAULT_CONFIG), "fast": (MODELS / "Fast/solver.prototxt", CONFIGS / "fast.yml")}
 DEFAULT_SOLVERS_3D = MODELS / "DSSLight"

@@ -26,7 +26,9 @@ def add_shared_arguments(parser: ArgumentParser) -> Any:
     parser.add_argument("--solver", type=Path, help="a solver.prototxt (default: ResNet-18 with the default recipe)")
     parser.add_argument("--weights", help=f"a run folder, {flags.WEIGHTS_HELP}")
     parser.add_argument(
-        "--channels", metavar="C", help=f"{flags.CHANNELS_HELP} (default: rgb+filled, or rgb without depth)"
+        "--channels",
+        metavar="C",
+        help=f"{flags.CHANNELS_HELP} (default: rgb+relief; rgb+filled with --solver; rgb without depth)",
     )
     parser.add_argument("--init", type=int, choices=(1, 2, 3, 4), help=f"{flags.STRATEGY_HELP} (default: 1)")
     return add_run_arguments(parser)

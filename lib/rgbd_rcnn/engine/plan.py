@@ -133,7 +133,7 @@ class Plan:
 def plan_new(request: Request) -> Plan:
     usual_solver, usual_config = shipped.RECIPES[request.recipe or "default"]
     solver_path = shipped.locate(request.solver) if request.solver else usual_solver
-    is_recipe = request.recipe or not request.solver
+    is_recipe = bool(request.recipe or not request.solver)
     settings = request.given_settings(Settings().overridden(usual_config if is_recipe else None))
     settings = settings.changed({} if request.seed is None else {"RNG_SEED": request.seed}, "--seed")
     channels = parse_channels(request.channels) if request.channels is not None else None
@@ -149,7 +149,8 @@ def plan_new(request: Request) -> Plan:
     with blaming(net_path, LookupError):
         _require_end_to_end(net)
         settings = _suited_to(net, settings)
-        start = plan_start(net, weights, channels, request.strategy, usual_channels(dataset.frames), settings)
+        usual = usual_channels(dataset.frames, is_recipe)
+        start = plan_start(net, weights, channels, request.strategy, usual, settings)
         start = matched_to(dataset, start, net, settings)
         if has_two_branches(net) and (start.channels[0] != "rgb" or len(start.channels) < 2):
             raise LookupError("has two branches, so --channels must be rgb and then others, such as rgb+filled")

@@ -22,9 +22,9 @@ SHORT_SIDES = (160, 960)
 MOST_ENLARGEMENT = 2
 
 
-def usual_channels(frames: Sequence[Frame]) -> Channels:
-    """The thesis' best choice, if there is depth."""
-    return ("rgb", "filled") if frames and has_depth(frames) else ("rgb",)
+def usual_channels(frames: Sequence[Frame], for_recipe: bool = True) -> Channels:
+    """If there is depth, our recipes' best choice, or the thesis'."""
+    return ("rgb", "relief" if for_recipe else "filled") if frames and has_depth(frames) else ("rgb",)
 
 
 def fitted_model(settings: Settings, dataset: Dataset, channels: Channels) -> Model:

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import product
 
 import cv2
 import numpy as np
 
 from rgbd_rcnn.datasets.frame import Frame
 from rgbd_rcnn.datasets.prepared import load_planes
-from rgbd_rcnn.depth.channels import AS_STORED, FROM_COLOUR, Planes
+from rgbd_rcnn.depth.channels import FROM_COLOUR, Planes
 from rgbd_rcnn.depth.stack import View, stack
 from rgbd_rcnn.engine.model import Model
 from rgbd_rcnn.engine.views import draw_view, largest_view
@@ -50,52 +49,23 @@ class Samples:
 
     def __getitem__(self, number: int) -> Sample:
         seed, epoch_size = self.model.settings.rng_seed, len(self.frames) * (1 + self.settings.use_flipped)
-        choice = epoch_order(seed, number // epoch_size, epoch_size)[number % epoch_size]
-        frame, rng = self.frames[choice % len(self.frames)], np.random.default_rng([seed, _AUGMENTATION, number])
-        if self._may_mix and rng.random() < self.settings.mosaic:
-            view, data, gt_boxes = self._mosaic([choice, *rng.integers(epoch_size, size=3)], rng)
-        else:
-            view, data, gt_boxes = self._piece(choice, rng)
-        labelled = np.zeros(len(self._class_numbers) + 1, np.float32)
-        labelled[[0, *self._classes(frame)]] = 1
-        im_info = np.array([[*data.shape[1:], view.scale]], np.float32)
-        return Sample((data[None], im_info, gt_boxes, labelled), str(frame.colour_path))
-
-    @property
-    def _may_mix(self) -> bool:
-        """Frames that label different classes cannot share a sample."""
-        is_cropped = self.settings.crop_size and not self.model.settings.input_size
-        return bool(self.settings.mosaic and is_cropped and not self.settings.partial_labels)
-
-    def _mosaic(self, choices: Sequence[int], rng: np.random.Generator) -> tuple[View, np.ndarray, np.ndarray]:
-        """Four crops of half the size, from four frames."""
-        first = self.frames[choices[0] % len(self.frames)]
-        whole = largest_view(self.model.settings, first.width, first.height, int(self.settings.scales[0]))
-        tile = View(whole.scale, max(whole.width // 2, 1), max(whole.height // 2, 1))
-        data, objects = np.zeros((self.model.channel_count, whole.height, whole.width), np.float32), []
-        for choice, (top, left) in zip(choices, product((0, tile.height), (0, tile.width)), strict=True):
-            _, data[:, top : top + tile.height, left : left + tile.width], boxes = self._piece(choice, rng, tile)
-            objects.append(boxes + np.array([left, top, left, top, 0], np.float32))
-        return whole, data, np.vstack(objects)
-
-    def _piece(
-        self, choice: int, rng: np.random.Generator, tile: View | None = None
-    ) -> tuple[View, np.ndarray, np.ndarray]:
-        """A view of a frame, its stacked channels, and its objects. The choices past the last frame are mirrored."""
-        flipped, index = divmod(int(choice), len(self.frames))
-        frame = self.frames[index]
-        boxes = frame.objects[0]
+        flipped, index = divmod(
+            epoch_order(seed, number // epoch_size, epoch_size)[number % epoch_size], len(self.frames)
+        )
+        frame, rng = self.frames[index], np.random.default_rng([seed, _AUGMENTATION, number])
+        boxes, labels = frame.objects
         if flipped:
             boxes = np.column_stack([frame.width - boxes[:, 2], boxes[:, 1], frame.width - boxes[:, 0], boxes[:, 3]])
-        view = draw_view(self.model.settings, (frame.width, frame.height), boxes, rng, tile)
-        view = replace(view, flipped=bool(flipped))
+        view = replace(draw_view(self.model.settings, (frame.width, frame.height), boxes, rng), flipped=bool(flipped))
         planes = _jitter_colour(self._planes(index), self.settings.colour_jitter, rng)
-        if self.settings.depth_dropout and rng.random() < self.settings.depth_dropout:
-            planes = {name: 0 * plane if name in AS_STORED else plane for name, plane in planes.items()}
-        return view, stack(planes, view, self.model.depth_range), _gt_boxes(boxes, self._classes(frame), view)
-
-    def _classes(self, frame: Frame) -> np.ndarray:
-        return np.array([self._class_numbers[label] for label in frame.objects[1]], np.int64)
+        if "relief" in planes and rng.random() < self.settings.depth_dropout:
+            planes = {**planes, "relief": np.zeros_like(planes["relief"])}
+        classes = np.array([self._class_numbers[label] for label in labels], np.int64)
+        labelled = np.zeros(len(self._class_numbers) + 1, np.float32)
+        labelled[[0, *classes]] = 1
+        data = stack(planes, view, self.model.depth_range)[None]
+        im_info = np.array([[view.height, view.width, view.scale]], np.float32)
+        return Sample((data, im_info, _gt_boxes(boxes, classes, view), labelled), str(frame.colour_path))
 
     def _planes(self, index: int) -> Planes:
         """The first frames that are read stay in memory, which spares a small data set all decoding."""

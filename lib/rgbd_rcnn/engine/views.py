@@ -23,10 +23,8 @@ def largest_view(settings: Settings, width: int, height: int, side: int) -> View
     return View(scale, min(whole.width, train.crop_size), min(whole.height, train.crop_size))
 
 
-def draw_view(
-    settings: Settings, size: tuple[int, int], boxes: np.ndarray, rng: np.random.Generator, tile: View | None = None
-) -> View:
-    """For a frame of `size` (width, height) with these objects. A crop is as large as `tile`, if that is given."""
+def draw_view(settings: Settings, size: tuple[int, int], boxes: np.ndarray, rng: np.random.Generator) -> View:
+    """For a frame of `size` (width, height) with these objects."""
     train = settings.train
     side, zoom = int(rng.choice(train.scales)), math.exp(rng.uniform(*np.log(train.zoom)))
     window = largest_view(settings, *size, side)
@@ -36,7 +34,7 @@ def draw_view(
         return _placed(whole, window, np.multiply(size, whole.scale - scale) / 2 + _shift(whole, train.shift, rng))
     if train.crop_size is None:
         return _placed(whole, whole, _shift(whole, train.shift, rng))
-    return _placed(whole, tile or window, _crop_corner(whole, tile or window, boxes, rng))
+    return _placed(whole, window, _crop_corner(whole, window, boxes, rng))
 
 
 def _placed(whole: View, window: View, corner: np.ndarray) -> View:

@@ -72,11 +72,14 @@ class ProposalTargetLayer(Layer):
         if not len(regions):
             regions, classes = NO_REGION[:, :4], np.array([IGNORE])
         targets, weights = np.zeros((2, len(regions), self.options["num_classes"], 4), np.float32)
-        foreground = np.arange(len(deltas)), classes[: len(deltas)]
-        targets[foreground], weights[foreground] = deltas, 1
+        if self.region_rules.shared_boxes:
+            targets[: len(deltas)], weights[: len(deltas)], share = deltas[:, None], 1, 1 / targets.shape[1]
+        else:
+            foreground = np.arange(len(deltas)), classes[: len(deltas)]
+            targets[foreground], weights[foreground], share = deltas, 1, 1
         put(top[0], np.column_stack([np.zeros(len(regions)), regions]))
         put(top[1], classes)
-        for index, values in ((2, targets), (3, weights), (4, weights)):
+        for index, values in ((2, targets), (3, weights), (4, share * weights)):
             put(top[index], values.reshape(len(regions), -1))
         if len(bottom) > 2:
             put(top[5], LEFT_OUT * np.outer(classes == 0, 1 - bottom[2].data))

@@ -8,11 +8,13 @@ from typing import Any
 
 from rgbd_rcnn.layers.pycaffe import caffe_pb2
 from rgbd_rcnn.nets import one_stage, one_stage_fitting, sliding_fitting, sliding_shapes, trunks
+from rgbd_rcnn.nets.families import family_of
 from rgbd_rcnn.nets.fitting import detection_net
-from rgbd_rcnn.nets.prototxt import Net, as_text
+from rgbd_rcnn.nets.prototxt import Net, as_text, has_filler
 from rgbd_rcnn.nets.trunks import CLASSES, L, Spec, Top, convolution, gaussian, python, rectified
 
 ANCHORS = 9
+PRETRAINED_RATE, OUTPUT_RATE, CLASS_WEIGHT = 0.5, 3, 3
 
 THESIS_SOLVER = {
     "base_lr": 0.001,
@@ -157,14 +159,28 @@ def _box_loss(name: str, bottoms: list[Top], sigma: float) -> Top:
     return python("SmoothL1LossLayer", bottoms, {"sigma": sigma}, name=name, loss_weight=1)
 
 
+def for_short_training(net: Net) -> Net:
+    """Pretrained layers learn more slowly, and output layers faster. Classes are the slowest to learn, so weigh most."""
+    outputs = family_of(net).output_layers(net).values()
+    for layer in net.layer:
+        for param in layer.param:
+            param.lr_mult *= OUTPUT_RATE if layer in outputs else 1 if has_filler(layer) else PRETRAINED_RATE
+        if "loss_cls" in layer.top:
+            layer.loss_weight[list(layer.top).index("loss_cls")] = CLASS_WEIGHT
+    return net
+
+
 def model_files() -> dict[str, str]:
     """Every file of `models/`, by its path in there."""
     files: dict[str, str] = {}
-    for architecture in (*ARCHITECTURES.values(), FUSED):
+    for name, architecture in ARCHITECTURES.items():
         net = training_net(architecture)
-        files |= _files(f"{architecture.name}/faster_rcnn_end2end", architecture.solver, net, detection_net(net))
+        files |= _files(f"{name}/faster_rcnn_end2end", architecture.solver, net, detection_net(net))
+    for folder, architecture in (("ResNet18/recipe", ARCHITECTURES["ResNet18"]), ("FuseNet", FUSED)):
+        net = for_short_training(training_net(architecture))
+        files |= _files(folder, architecture.solver, net, detection_net(net))
     nets_by_folder = {f"YOLO/{name}": net for name, net in one_stage.yolo_nets().items()}
-    for folder, net in (nets_by_folder | {"Fast": one_stage.fast_net()}).items():
+    for folder, net in (nets_by_folder | {"Fast": for_short_training(one_stage.fast_net())}).items():
         solver = ADAM_SOLVER if recognise(net) else one_stage.PAPER_SOLVER
         files |= _files(folder, solver, net, one_stage_fitting.detection_net(net))
     for design in sliding_shapes.DESIGNS:

@@ -109,6 +109,14 @@ def is_ours(layer: LayerSpec, kind: str) -> bool:
     return (layer.python_param.module, layer.python_param.layer) == (LAYER_MODULE, kind)
 
 
+def has_filler(layer: LayerSpec) -> bool:
+    if layer.type in ("Convolution", "Deconvolution"):
+        return layer.convolution_param.HasField("weight_filler")
+    if layer.type == "InnerProduct":
+        return layer.inner_product_param.HasField("weight_filler")
+    return layer.name != INPUT_SCALE
+
+
 def producer(net: Net, blob: str) -> LayerSpec:
     return _first(net, f"layer that makes '{blob}'", lambda layer: blob in layer.top)
 

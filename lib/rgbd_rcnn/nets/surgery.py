@@ -21,7 +21,7 @@ from rgbd_rcnn.nets.families import family_of
 from rgbd_rcnn.nets.fitting import unfreeze
 from rgbd_rcnn.nets.imagenet import load_pretrained
 from rgbd_rcnn.nets.old_weights import FOLDED_LAYER, named_for
-from rgbd_rcnn.nets.prototxt import DEPTH_BRANCH, INPUT_SCALE, SLICE, Net, first_convolution
+from rgbd_rcnn.nets.prototxt import DEPTH_BRANCH, INPUT_SCALE, SLICE, Net, first_convolution, has_filler
 from rgbd_rcnn.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -112,14 +112,6 @@ def _with_depth_branch(weights: Weights, first: str) -> Weights:
 
 def layers_with_fillers(net: Net) -> frozenset[str]:
     """The layers that ImageNet's weights need not cover. The others would start as zeros."""
-
-    def has_filler(layer: Any) -> bool:
-        if layer.type in ("Convolution", "Deconvolution"):
-            return layer.convolution_param.HasField("weight_filler")
-        if layer.type == "InnerProduct":
-            return layer.inner_product_param.HasField("weight_filler")
-        return layer.name != INPUT_SCALE
-
     return frozenset(layer.name for layer in net.layer if has_filler(layer))
 
 

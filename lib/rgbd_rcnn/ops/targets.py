@@ -23,7 +23,10 @@ class AnchorRules:
 
 @dataclass(frozen=True)
 class RegionRules:
-    """`jittered_boxes` shaken copies of each object join the proposals, so the head learns before the RPN has."""
+    """`jittered_boxes` shaken copies of each object join the proposals, so the head learns before the RPN has.
+
+    With `shared_boxes`, every class' box regressor learns from every object.
+    """
 
     batch_size: int = 128
     fg_fraction: float = 0.25
@@ -33,6 +36,7 @@ class RegionRules:
     bbox_normalize_means: tuple[float, ...] = (0, 0, 0, 0)
     bbox_normalize_stds: tuple[float, ...] = (0.1, 0.1, 0.2, 0.2)
     jittered_boxes: int = 0
+    shared_boxes: bool = False
 
 
 def anchor_targets(

@@ -1,0 +1,17 @@
+#!/bin/sh
+# Trains a run on the scenes of scenes.sh, or continues it, and scores it. The scripts beside this one call it.
+# Usage: run.sh NAME SPLIT FOLDER SEED [train_net.py's flags]
+set -eu
+[ $# -ge 4 ] || { echo "error: give the folder of scenes.sh and a seed, and then any flags" >&2 && exit 2; }
+tools=$(dirname "$0")/../../../tools split=$2 scenes=$3/scenes run=$3/$1_$4 seed=$4
+shift 4
+"$tools/train_net.py" --imdb "$scenes:$split" --output "$run" --seed "$seed" --resume "$@"
+
+score() {
+    printf '%s, sizes %s: ' "$1" "$2"
+    "$tools/test_net.py" --net "$run" --imdb "$scenes:$1" --output "$run/$1_$2" --set TEST.USE_SIZES "$2" 2>&1 | grep 'mAP\|^error'
+}
+score val false
+score val true
+score val_without_depth true
+score test true
