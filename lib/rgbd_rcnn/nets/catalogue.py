@@ -160,7 +160,7 @@ def _box_loss(name: str, bottoms: list[Top], sigma: float) -> Top:
 
 
 def for_short_training(net: Net) -> Net:
-    """Pretrained layers learn more slowly, and output layers faster. Classes are the slowest to learn, so weigh most."""
+    """Pretrained layers learn more slowly, and output layers faster. Classes are learnt last, so they weigh most."""
     outputs = family_of(net).output_layers(net).values()
     for layer in net.layer:
         for param in layer.param:
