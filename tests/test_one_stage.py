@@ -44,6 +44,17 @@ def test_dense_gradients(labelled, count):
     np.testing.assert_allclose(dense.losses(values, centres, 8, targets)[1], expected, atol=1e-7)
 
 
+def test_strong_objects_do_not_crowd_out_weak_ones():
+    logits = np.full((30, 40), -5.0)
+    for number, (row, column) in enumerate(np.ndindex(6, 8)):
+        logits[4 * row + 1 : 4 * row + 4, 4 * column + 1 : 4 * column + 4] = 5.9 - number / 20
+        logits[4 * row + 2, 4 * column + 2] += 0.1
+    predictions = np.zeros((6, 30, 40))
+    predictions[dense.QUALITY] = logits
+    middles = dense.candidates(predictions, 8, 200)[0].reshape(-1, 2, 2).mean(axis=1)
+    assert len(np.unique(middles // 32, axis=0)) == 48
+
+
 def test_generalised_overlap():
     found, wanted = np.array([[0.0, 0, 2, 2]] * 3), np.array([[0.0, 0, 2, 2], [1, 0, 3, 2], [4, 0, 6, 2]])
     np.testing.assert_allclose(dense.generalised_overlap_loss(found, wanted)[0], [0, 2 / 3, 4 / 3], atol=1e-12)
@@ -164,6 +175,6 @@ def test_fine_tuning_keeps_the_head_for_the_same_classes_only(learnt, scenes, co
 
 def test_what_needs_two_stages_is_refused(learnt, refusal, tmp_path):
     run, imdb = learnt
-    assert "no ProposalLayer" in refusal("propose", "--net", run, "--imdb", imdb, "--output", tmp_path / "found.npz")
+    assert "one stage" in refusal("propose", "--net", run, "--imdb", imdb, "--output", tmp_path / "found.npz")
     flags = ("--imdb", imdb, "--solver", run / "solver.prototxt", "--output", tmp_path / "run")
     assert "one stage" in refusal("train-alternating", *flags)

@@ -97,6 +97,7 @@ def test_a_model_weighs_by_size_unless_told_not_to(trained):
 def test_dropped_depth_is_flat(scenes):
     kept, dropped = (samples_of(scenes, ("rgb", "relief"), DEPTH_DROPOUT=share)[0].blobs[0][0] for share in (0, 1))
     assert kept[3].any() and not dropped[3].any() and np.array_equal(kept[:3], dropped[:3])
+    assert samples_of(scenes, ("relief",), DEPTH_DROPOUT=1)[0].blobs[0].any()
 
 
 def test_the_depth_branch_starts_as_the_colour_branch_and_exports(scenes, command, refusal, tmp_path):

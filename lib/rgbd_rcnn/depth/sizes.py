@@ -79,7 +79,8 @@ class ClassSizes:
         rivals = overlaps(boxes, boxes, 0.0) > RIVAL_OVERLAP
         before, after = (np.einsum("ij,j->i", rivals, values) for values in (scores, weighed))
         # What the rivals leave of a probability of 1 is the background's, which has no size.
-        return np.minimum(weighed * np.maximum(before, 1) / (after + np.maximum(1 - before, 0)), 1)
+        shared = np.minimum(weighed * np.maximum(before, 1) / (after + np.maximum(1 - before, 0)), 1)
+        return np.where(np.isnan(fits), scores, shared)
 
     def as_json(self) -> dict[str, Any]:
         camera = {"focal_length": self.focal_length, "picture_size": self.picture_size}

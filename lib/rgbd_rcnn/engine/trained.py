@@ -13,7 +13,7 @@ from rgbd_rcnn.engine.old_models import old_model, released_model
 from rgbd_rcnn.engine.run import Run
 from rgbd_rcnn.errors import InputError, blaming
 from rgbd_rcnn.nets.caffemodel import WeightsFile, checked_weights, read_caffemodel
-from rgbd_rcnn.nets.families import family_of
+from rgbd_rcnn.nets.families import family_of, is_one_stage
 from rgbd_rcnn.nets.fitting import Shape, fit_proposal_net
 from rgbd_rcnn.nets.loading import open_net, rehearse
 from rgbd_rcnn.nets.old_weights import named_for, with_rgb_input
@@ -61,6 +61,8 @@ class Trained:
             net = read_net(net_path)
             if any(is_ours(layer, "RoIDataLayer") for layer in net.layer):
                 net = family_of(net).detection_net(net)
+            if proposals_only and is_one_stage(net):
+                raise LookupError("has one stage, so it makes no proposals")
             if stored_model:
                 model = stored_model.for_testing(config, overrides)
             else:

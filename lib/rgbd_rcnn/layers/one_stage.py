@@ -57,7 +57,8 @@ class DenseLossLayer(_LossLayer):
     known_options = required_options = DENSE_OPTIONS
 
     def losses(self, bottom: Blobs, boxes: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        cells = _cells(bottom[0], self.options["feat_stride"])
+        stride = self.options["feat_stride"]
+        cells = (*dense.cells_of(bottom[0].data[0], stride), stride)
         labelled = bottom[3].data[1:] if len(bottom) > 3 else np.ones_like(cells[0][0, dense.CLASSES])
         losses, gradients = dense.losses(*cells, dense.assign(*cells, boxes, classes, labelled))
         return losses, gradients.mT
@@ -69,7 +70,7 @@ class DenseBoxesLayer(_BoxesLayer):
     known_options = required_options = DENSE_OPTIONS
 
     def candidates(self, bottom: Blobs) -> tuple[np.ndarray, np.ndarray]:
-        return dense.candidates(*_cells(bottom[0], self.options["feat_stride"]), self.options["most_boxes"])
+        return dense.candidates(bottom[0].data[0], self.options["feat_stride"], self.options["most_boxes"])
 
 
 class YoloLossLayer(_LossLayer):
@@ -88,11 +89,6 @@ class YoloBoxesLayer(_BoxesLayer):
     def candidates(self, bottom: Blobs) -> tuple[np.ndarray, np.ndarray]:
         shares, scores = yolo.candidates(_grid(bottom[0], self.options["grid"]), self.options["boxes_per_cell"])
         return shares * self.options["input_size"], scores
-
-
-def _cells(predictions: Blob, stride: int) -> tuple[np.ndarray, np.ndarray, int]:
-    values = predictions.data[0]
-    return values.reshape(len(values), -1).T, dense.cell_centres(*values.shape[1:], stride), stride
 
 
 def _grid(predictions: Blob, side: int) -> np.ndarray:

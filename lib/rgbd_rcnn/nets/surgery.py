@@ -49,7 +49,10 @@ class Start:
                 if layer.name != INPUT_SCALE:
                     unfreeze(layer)
         elif self.strategy == 3 or self.channels != COLOUR:
-            unfreeze(first_convolution(net))
+            first = first_convolution(net)
+            depth = [layer for layer in net.layer if layer.name == DEPTH_BRANCH + first.name]
+            for layer in [first, *depth] if self.strategy == 3 else depth or [first]:
+                unfreeze(layer)
 
     def initialise(self, running: Any, net: Net, settings: Settings) -> None:
         """Sets the weights of `running`, a `caffe.Net` built from `net`. Layers with a filler may keep its values."""

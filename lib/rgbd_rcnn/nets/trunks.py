@@ -101,8 +101,7 @@ def fused_trunk(net: Spec, top: Top) -> Top:
 
 def _resnet18_stage(net: Spec, top: Top, stage: int, skipped: Collection[str] = (), prefix: str = "") -> Top:
     if stage == 1:
-        first = convolution(top, 64, 7, 2, param=TRAINED if prefix else FROZEN)
-        top = rectified(net, f"{prefix}conv1", first, f"{prefix}conv1_relu")
+        top = rectified(net, f"{prefix}conv1", convolution(top, 64, 7, 2, param=FROZEN), f"{prefix}conv1_relu")
         window = {"kernel_size": 3, "stride": 2, "pad": 1, "round_mode": P.Pooling.FLOOR}
         top = net[f"{prefix}pool1"] = L.Pooling(top, pool=P.Pooling.MAX, **window)
         return top

@@ -8,6 +8,7 @@ over Union". Cells are assigned much as in Feng et al., "TOOD: Task-aligned One-
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import maximum_filter
 from scipy.special import expit, log_softmax
 
 from rgbd_rcnn.ops.boxes import overlaps
@@ -16,7 +17,7 @@ BOX, QUALITY, CLASSES = slice(0, 4), 4, slice(5, None)
 SHIFT_CELLS, SIDE_CELLS = 2.0, 4.0
 """A prediction of 1 shifts a box by this many cells, and one of 0 gives it sides of that many."""
 LARGEST_LOG_SIDE = 6.0
-QUALITY_OFFSET = -3.0
+QUALITY_OFFSET, NEIGHBOUR_PENALTY = -3.0, 4.0
 CELLS_PER_OBJECT, FEWEST_OBJECTS = 9, 4
 CENTRE_SPREAD = 0.2
 BOX_WEIGHT, CLASS_WEIGHT = 2.0, 0.5
@@ -38,6 +39,11 @@ def cell_centres(height: int, width: int, stride: int) -> np.ndarray:
     return (np.indices((height, width), np.float32).reshape(2, -1).T[:, ::-1] + 0.5) * stride
 
 
+def cells_of(predictions: np.ndarray, stride: int) -> tuple[np.ndarray, np.ndarray]:
+    """The (N, 5 + K) values of a (5 + K, H, W) map, and the cells' centres."""
+    return predictions.reshape(len(predictions), -1).T, cell_centres(*predictions.shape[1:], stride)
+
+
 def boxes_of(values: np.ndarray, centres: np.ndarray, stride: int) -> np.ndarray:
     """(N, 4), from (N, 5 + K) predictions."""
     middles = centres + SHIFT_CELLS * stride * values[:, :2]
@@ -45,9 +51,15 @@ def boxes_of(values: np.ndarray, centres: np.ndarray, stride: int) -> np.ndarray
     return np.hstack([middles - reach, middles + reach])
 
 
-def candidates(values: np.ndarray, centres: np.ndarray, stride: int, most: int) -> tuple[np.ndarray, np.ndarray]:
-    """The boxes (R, 4) and class scores (R, K) of the cells of best quality."""
-    best = np.argsort(-values[:, QUALITY], kind="stable")[:most]
+def candidates(predictions: np.ndarray, stride: int, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """The boxes (R, 4) and class scores (R, K) of the best cells of a (5 + K, H, W) map.
+
+    A cell with a better neighbour ranks lower, so that one object's many cells do not crowd out other objects.
+    """
+    values, centres = cells_of(predictions, stride)
+    logits = predictions[QUALITY]
+    ranks = logits - np.float32(NEIGHBOUR_PENALTY) * (logits < maximum_filter(logits, 3))
+    best = np.argsort(-ranks.ravel(), kind="stable")[:most]
     quality, shares = expit(values[best, QUALITY] + QUALITY_OFFSET), np.exp(log_softmax(values[best, CLASSES], axis=1))
     return boxes_of(values[best], centres[best], stride), quality[:, None] * shares
 

@@ -29,6 +29,8 @@ log = logging.getLogger(__name__)
 
 RESULT_FILE = "row.json"
 _RECORDED = "row "
+AS_IN_THE_THESIS = ("TEST.USE_SIZES", "false", "TRAIN.SHARED_BOXES", "false")
+"""With sizes, only some of the rows would gain, and their channels could not be compared."""
 
 
 @dataclass(frozen=True)
@@ -115,13 +117,14 @@ class Experiment:
         return score
 
     def request(self) -> Request:
-        """ZF and VGG16 take the thesis' solver and config. ResNet-18 has no such recipe, and takes the default one."""
+        """ZF and VGG16 take the thesis' solver and config. ResNet-18 has none, and takes the default settings."""
         flags = replace(self.flags, imdb=self.data.training.source, channels=self.row.channels)
+        solver = flags.solver or shipped.MODELS / self.net / "faster_rcnn_end2end/solver.prototxt"
         if flags.solver or self.net != "ResNet18":
-            solver = flags.solver or shipped.MODELS / self.net / "faster_rcnn_end2end/solver.prototxt"
             flags = replace(flags, solver=solver, config=flags.config or shipped.CONFIGS / "thesis.yml")
-        elif not flags.config:
-            flags = replace(flags, overrides=("DEPTH_RANGE", "thesis", *flags.overrides))
+        else:
+            overrides = (*AS_IN_THE_THESIS, *("DEPTH_RANGE", "thesis") * (not flags.config), *flags.overrides)
+            flags = replace(flags, solver=solver, recipe="default", overrides=overrides)
         if not flags.weights and not self.flags.solver and self.net == "ZF":
             flags = replace(flags, weights=str(_zf_weights()))
         return _RowRequest(**vars(replace(flags, strategy=self.row.strategy)), identity=self.identity)

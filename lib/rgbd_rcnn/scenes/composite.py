@@ -106,4 +106,6 @@ def _any_cutout(views: Sequence[Frame], random: np.random.Generator) -> Cutout:
         frame = views[random.integers(len(views))]
         if cutout := cut_out(frame):
             return cutout
-    raise InputError(f"{frame.colour_path}: its object has no depth or is too dark to cut out, as in its other frames")
+    raise InputError(
+        f"{frame.colour_path}: its object is not on black, is too dark or has no depth, here and in other frames"
+    )

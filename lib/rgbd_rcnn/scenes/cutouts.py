@@ -8,7 +8,6 @@ from scipy.ndimage import binary_fill_holes
 
 from rgbd_rcnn.datasets.frame import Frame, Label
 from rgbd_rcnn.depth.fill import fill_depth
-from rgbd_rcnn.errors import InputError
 
 MARGIN = 4
 BRIGHTEST_BLACK, LEAST_CONTRAST = 70, 12
@@ -31,13 +30,13 @@ class Cutout:
 
 
 def cut_out(frame: Frame) -> Cutout | None:
-    """The frame has one object. There is no cutout if that has no depth, or is as dark as its background."""
+    """The frame has one object. There is no cutout if that is not on black, is as dark, or has no depth."""
     (box,), (label,) = frame.objects
     left, top = np.maximum(np.floor(box[:2]).astype(int) - MARGIN, 0)
     right, bottom = np.ceil(box[2:]).astype(int) + MARGIN
     picture, window = frame.read_colour(), np.s_[top:bottom, left:right]
     rgb, depth_mm = picture[window] / np.float32(255), frame.read_depth()[window]
-    mask = _mask(picture[window].max(axis=2), depth_mm, frame)
+    mask = _mask(picture[window].max(axis=2), depth_mm)
     inner = cv2.erode(mask, np.ones((3, 3), np.uint8))
     measured = (depth_mm > 0) & (mask > 0)
     if not (inner & measured).any():
@@ -53,11 +52,11 @@ def cut_out(frame: Frame) -> Cutout | None:
     return Cutout(label, layers, distance_mm, mm_per_pixel)
 
 
-def _mask(brightness: np.ndarray, depth_mm: np.ndarray, frame: Frame) -> np.ndarray:
+def _mask(brightness: np.ndarray, depth_mm: np.ndarray) -> np.ndarray:
     """What is bright, and the dark patches within it that are no farther away."""
     black = np.median(np.concatenate([brightness[[0, -1]].ravel(), brightness[:, [0, -1]].ravel()]))
     if black > BRIGHTEST_BLACK:
-        raise InputError(f"{frame.colour_path}: its object is not on black, so it cannot be cut out")
+        return np.zeros_like(brightness)
     bright = brightness > black + max(EDGE_LEVEL * (np.percentile(brightness, 85) - black), LEAST_CONTRAST)
     seen_mm = depth_mm[bright & (depth_mm > 0)]
     is_near = (depth_mm > 0) & (depth_mm <= (np.percentile(seen_mm, 95) if seen_mm.size else 0))

@@ -9,13 +9,14 @@ from rgbd_rcnn.ops import dense, yolo
 
 def dense_candidates(options: Options, predictions: Value) -> tuple[Value, Value]:
     stride, width = float(options["feat_stride"]), predictions.length(3)
-    values = predictions.reshape(0, 0, -1).take(0)
-    logits, cells = best(values.take(dense.QUALITY), options["most_boxes"])
-    values = values.take(cells, 1).then("Transpose")
+    logits = predictions.take([dense.QUALITY], 1)
+    is_beaten = logits.then("Less", logits.then("MaxPool", kernel_shape=[3, 3], pads=[1] * 4))
+    _, cells = best((logits - is_beaten.as_float() * dense.NEIGHBOUR_PENALTY).reshape(-1), options["most_boxes"])
+    values = predictions.reshape(0, 0, -1).take(0).take(cells, 1).then("Transpose")
     places = cells.then("Mod", width).reshape(-1, 1).then("Concat", (cells / width).reshape(-1, 1), axis=1)
     middles = (places.as_float() + values.cut(1, 0, 2) * dense.SHIFT_CELLS + 0.5) * stride
     reach = values.cut(1, 2, 4).then("Min", dense.LARGEST_LOG_SIDE).then("Exp") * (dense.SIDE_CELLS * stride / 2)
-    quality = (logits + dense.QUALITY_OFFSET).then("Sigmoid").reshape(-1, 1)
+    quality = (values.take([dense.QUALITY], 1) + dense.QUALITY_OFFSET).then("Sigmoid")
     return _edges(middles, reach), values.cut(1, dense.CLASSES.start).then("Softmax", axis=1) * quality
 
 
