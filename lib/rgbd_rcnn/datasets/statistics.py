@@ -61,7 +61,7 @@ def measure_sizes(frames: Sequence[Frame], classes: Sequence[Label]) -> ClassSiz
     def measured(frame: Frame) -> np.ndarray:
         return box_sizes_mm(frame.objects[0].astype(np.float64), frame.read_depth(), focal_length(frame))
 
-    chosen, examples = _spread_over_classes(frames if is_calibrated else alike), defaultdict(list)
+    chosen, examples = _spread_over_classes(frames if is_calibrated else alike), defaultdict[Label, list](list)
     for frame, sizes_mm in zip(chosen, map_in_threads(measured, chosen, "Measuring sizes"), strict=True):
         for label, sides_mm in zip(frame.objects[1], sizes_mm, strict=True):
             examples[label] += [sides_mm] if np.isfinite(sides_mm).all() else []
@@ -71,7 +71,7 @@ def measure_sizes(frames: Sequence[Frame], classes: Sequence[Label]) -> ClassSiz
 
 def _spread_over_classes(frames: Sequence[Frame]) -> list[Frame]:
     """Random frames, with each class' first ones ahead of any class' later ones."""
-    seen, ranked = Counter[Label](), []
+    seen, ranked = Counter[Label](), list[tuple[int, int, Frame]]()
     for index in np.random.default_rng(0).permutation(len(frames)):
         labels = frames[index].objects[1]
         ranked.append((min((seen[label] for label in labels), default=MOST_EXAMPLES), len(ranked), frames[index]))

@@ -71,7 +71,7 @@ def _plain_trunk(net: Spec, top: Top, layers: tuple) -> Top:
             top = net[f"pool{number}"] = L.Pooling(top, pool=P.Pooling.MAX, kernel_size=2, stride=2)
         else:
             number += 1
-            filler = {"weight_filler": {"type": "msra"}} if number > 1 else {}
+            filler: dict[str, Any] = {"weight_filler": {"type": "msra"}} if number > 1 else {}
             top = _leaky(net, f"conv{number}", convolution(top, *layer, param=TRAINED, **filler))
     return top
 

@@ -41,7 +41,8 @@ def cell_centres(height: int, width: int, stride: int) -> np.ndarray:
 
 def cells_of(predictions: np.ndarray, stride: int) -> tuple[np.ndarray, np.ndarray]:
     """The (N, 5 + K) values of a (5 + K, H, W) map, and the cells' centres."""
-    return predictions.reshape(len(predictions), -1).T, cell_centres(*predictions.shape[1:], stride)
+    count, height, width = predictions.shape
+    return predictions.reshape(count, -1).T, cell_centres(height, width, stride)
 
 
 def boxes_of(values: np.ndarray, centres: np.ndarray, stride: int) -> np.ndarray:

@@ -34,7 +34,7 @@ class Backgrounds:
         """RGB in 0..1."""
         if not self._colours or random.random() > SHARE_OF_OWN_COLOURS:
             return any_colour(random)
-        like = self._colours[random.integers(len(self._colours))]
+        like = self._colours[int(random.integers(len(self._colours)))]
         return np.minimum(like * np.exp(random.normal(0, 0.1, 3) + random.normal(0, 0.2)), 1)
 
     def draw(self, random: np.random.Generator) -> np.ndarray:
@@ -63,9 +63,9 @@ def collage(colours: Sequence[np.ndarray], random: np.random.Generator) -> np.nd
         _add_shape(canvas, radius, palette[random.integers(len(palette))], random)
     rows, columns = np.indices((SIDE, SIDE), np.float32)
     sway = random.uniform(0, 5) * _smooth_noise(int(random.integers(8, 40)), 2, random)
-    canvas = cv2.remap(canvas, columns + sway[..., 0], rows + sway[..., 1], cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
+    warped = cv2.remap(canvas, columns + sway[..., 0], rows + sway[..., 1], cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
     shade = sum(random.uniform(0, 0.15) * _smooth_noise(cells, 1, random) for cells in (6, 24, 100))
-    return np.clip(canvas * (np.exp(shade) / np.float32(255))[..., None], 0, 1)
+    return np.clip(warped * (np.exp(shade) / np.float32(255))[..., None], 0, 1)
 
 
 def _add_shape(canvas: np.ndarray, radius: float, colour: list[float], random: np.random.Generator) -> None:

@@ -64,7 +64,8 @@ def composite_scenes(
         for views in choose(by_class, objects or options.VARIED_OBJECTS, random):
             collage.add(_any_cutout(views, random), random)
         depth = stored_depth(collage.depth_mm, mm_per_unit)
-        write_images(*frame_place(folder, frame), photographed(collage.image, random), depth, ".jpg")
+        scene_folder, stem = frame_place(folder, frame)
+        write_images(scene_folder, stem, photographed(collage.image, random), depth, ".jpg")
         return {
             "scene_camera.json": camera_entry(scene, intrinsics, mm_per_unit),
             "scene_gt.json": [{"obj_id": each.label} for each in collage.pasted],
@@ -103,7 +104,7 @@ def _lone_frames(dataset: Dataset) -> list[list[Frame]]:
 
 def _any_cutout(views: Sequence[Frame], random: np.random.Generator) -> Cutout:
     for _ in range(FRAMES_TRIED):
-        frame = views[random.integers(len(views))]
+        frame = views[int(random.integers(len(views)))]
         if cutout := cut_out(frame):
             return cutout
     raise InputError(

@@ -39,7 +39,7 @@ def cut_out(frame: Frame) -> Cutout | None:
     mask = _mask(picture[window].max(axis=2), depth_mm)
     inner = cv2.erode(mask, np.ones((3, 3), np.uint8))
     measured = (depth_mm > 0) & (mask > 0)
-    if not (inner & measured).any():
+    if not inner[measured].any():
         return None
     distance_mm = float(np.median(depth_mm[measured]))
     mm_per_pixel = distance_mm / frame.required_camera("compositing")[0, 0]

@@ -72,7 +72,8 @@ def render_scenes(
     def render(frame: int) -> dict[str, Any]:
         shot = scenes.shoot(frame, options.frame_random(seed, split, frame))
         depth = stored_depth(shot.depth_mm, depth_scale)
-        write_images(*frame_place(folder, frame), shot.rgb, depth, ".jpg" if style == "varied" else ".png")
+        scene_folder, stem = frame_place(folder, frame)
+        write_images(scene_folder, stem, shot.rgb, depth, ".jpg" if style == "varied" else ".png")
         return frame_labels(shot.scene, shot.view, intrinsics, depth, depth_scale)
 
     with new_split(output, split) as folder:

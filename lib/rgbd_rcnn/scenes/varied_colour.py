@@ -32,7 +32,7 @@ def photographed(image: np.ndarray, random: np.random.Generator) -> np.ndarray:
     image = cv2.GaussianBlur(image, (7, 7), random.uniform(0.4, 1.1), sigmaY=random.uniform(0.4, 1.1))
     sharpening = max(random.uniform(-0.8, 0.8), 0)
     image = cv2.addWeighted(image, 1 + sharpening, cv2.GaussianBlur(image, (7, 7), 1.5), -sharpening, 0)
-    image += np.float32(random.uniform(0.002, 0.02)) * random.standard_normal(image.shape, np.float32)
+    image = image + np.float32(random.uniform(0.002, 0.02)) * random.standard_normal(image.shape, np.float32)
     return np.clip(255 * image + 0.5, 0, 255).astype(np.uint8)
 
 
