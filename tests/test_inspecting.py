@@ -34,7 +34,7 @@ def test_a_sound_data_set_is_described_and_drawn(tmp_path, inspected, command):
     assert [anchors["coverage"] for anchors in summary["anchors"].values()] == [0.5, 1] and "forgotten.jpg" in summary[
         "notes"
     ][0]
-    assert "Ready to train with --channels rgb+relief" in command("inspect", tmp_path, "--output", "sheet.png")
+    assert "Ready to train with --channels rgb+filled+relief" in command("inspect", tmp_path, "--output", "sheet.png")
     sheet = Image.open("sheet.png")
     assert sheet.getpixel((150, 26 + 150)) == sheet.getpixel((480 + 150, 26 + 150)) == class_colour("mug")
     assert inspected(tmp_path, "--depth-scale", 0.5)[1]["depth"]["range_mm"] == [360, 440]

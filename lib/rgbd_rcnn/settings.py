@@ -183,7 +183,6 @@ class Training(_Phase):
     zoom: Range = (1, 1)
     shift: Annotated[float, Field(ge=0, le=0.5)] = 0
     colour_jitter: Fraction = 0
-    depth_dropout: Fraction = 0
     object_size: Annotated[float, Field(ge=8, le=1024)] = 48
     partial_labels: bool = False
 

@@ -1,4 +1,4 @@
 #!/bin/sh
-# The default recipe: relief, with depth dropped at random.
+# The default recipe: filled depth and relief.
 # Usage: default.sh FOLDER SEED [train_net.py's flags]
 exec "$(dirname "$0")/run.sh" default train "$@"

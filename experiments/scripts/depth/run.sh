@@ -13,5 +13,4 @@ score() {
 }
 score val false
 score val true
-score val_without_depth true
 score test true

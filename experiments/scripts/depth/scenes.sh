@@ -11,7 +11,3 @@ render --style plain --objects 10 16 --split val --frames 100 --seed 2
 render --split train --frames 1000
 render --style lone --split lone --frames 1200
 "$tools/composite_scenes.py" --imdb "$scenes:lone" --size 480x360 --output "$scenes" --split composited --frames 1000
-
-cp -r "$scenes/val" "$scenes/val_without_depth"
-"$tools/../.venv/bin/python" -c 'import sys, cv2; [cv2.imwrite(path, 0 * cv2.imread(path, -1)) for path in sys.argv[1:]]' \
-    "$scenes"/val_without_depth/*/depth/*.png

@@ -28,7 +28,7 @@ def add_shared_arguments(parser: ArgumentParser) -> Any:
     parser.add_argument(
         "--channels",
         metavar="C",
-        help=f"{flags.CHANNELS_HELP} (default: rgb+relief; rgb+filled with --solver; rgb without depth)",
+        help=f"{flags.CHANNELS_HELP} (default: rgb+filled+relief; rgb+filled with --solver; rgb without depth)",
     )
     parser.add_argument("--init", type=int, choices=(1, 2, 3, 4), help=f"{flags.STRATEGY_HELP} (default: 1)")
     return add_run_arguments(parser)

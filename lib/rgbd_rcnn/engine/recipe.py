@@ -24,7 +24,9 @@ MOST_ENLARGEMENT = 2
 
 def usual_channels(frames: Sequence[Frame], for_recipe: bool = True) -> Channels:
     """If there is depth, our recipes' best choice, or the thesis'."""
-    return ("rgb", "relief" if for_recipe else "filled") if frames and has_depth(frames) else ("rgb",)
+    if not (frames and has_depth(frames)):
+        return ("rgb",)
+    return ("rgb", "filled", "relief") if for_recipe else ("rgb", "filled")
 
 
 def fitted_model(settings: Settings, dataset: Dataset, channels: Channels) -> Model:

@@ -58,8 +58,6 @@ class Samples:
             boxes = np.column_stack([frame.width - boxes[:, 2], boxes[:, 1], frame.width - boxes[:, 0], boxes[:, 3]])
         view = replace(draw_view(self.model.settings, (frame.width, frame.height), boxes, rng), flipped=bool(flipped))
         planes = _jitter_colour(self._planes(index), self.settings.colour_jitter, rng)
-        if "relief" in planes and len(planes) > 1 and rng.random() < self.settings.depth_dropout:
-            planes = {**planes, "relief": np.zeros_like(planes["relief"])}
         classes = np.array([self._class_numbers[label] for label in labels], np.int64)
         labelled = np.zeros(len(self._class_numbers) + 1, np.float32)
         labelled[[0, *classes]] = 1
