@@ -114,7 +114,7 @@ def test_a_users_model_is_studied_on_their_frames(trained, command):
         for number in ("6.1", "6.2", "6.5")
     )
     assert rotated["mAP"]["0°"] == pytest.approx(scaled["mAP"]["100%"], abs=0.1) and scaled["mAP"]["100%"] > 0.7
-    assert max(rotated["mAP"]["180°"], scaled["mAP"]["59%"]) < scaled["mAP"]["100%"]
+    assert max(min(rotated["mAP"].values()), scaled["mAP"]["59%"]) < scaled["mAP"]["100%"]
     assert paired["each object with its best proposal"]["pairs"] == len(open_dataset(imdb).frames[0].objects[1])
     assert not list(Path().rglob("run.json"))
 

@@ -168,7 +168,7 @@ def test_picking_anchors_and_its_gradient():
 @pytest.mark.parametrize("window", [(3, 1, 1), (5, 1, 2), (4, 2, 1), (1, 1, 0), (2, 1, 1), (3, 1, 0)])
 @pytest.mark.parametrize("winograd_channels", [3, 4])
 def test_the_tiled_convolution_gives_stock_caffes_values(monkeypatch, window, winograd_channels):
-    monkeypatch.setattr("rgbd_rcnn.ops.cpu.convolution_3d.FEWEST_WINOGRAD_CHANNELS", winograd_channels)
+    monkeypatch.setattr("rgbd_rcnn.ops.cpu.convolution_3d.FEWEST_SLICED_CHANNELS", winograd_channels)
     monkeypatch.setattr("rgbd_rcnn.ops.cpu.convolution_3d.LEAST_WINOGRAD_SHARE", 0)
     monkeypatch.setattr("rgbd_rcnn.ops.cpu.convolution_3d.SLICE_VALUES", 10_000)
     monkeypatch.setattr("rgbd_rcnn.ops.cpu.convolution_3d.TILE_VALUES", 1)

@@ -90,7 +90,8 @@ def test_a_model_weighs_by_size_unless_told_not_to(trained):
     too_small = replace(usual.model.sizes, examples_mm=[np.full((9, 2), 5.0)] * len(usual.classes))
     usual.model, plain.model = (replace(each.model, sizes=too_small) for each in (usual, plain))
     weighed, unweighed = (each.detect(frame.read_colour(), frame.read_depth()) for each in (usual, plain))
-    assert weighed.scores.sum() < unweighed.scores.sum() - 0.1 and (np.diff(weighed.scores) <= 0).all()
+    assert weighed.scores[0] < unweighed.scores[0] and (np.diff(weighed.scores) <= 0).all()
+    assert (1 - weighed.scores[:3]).sum() > 2 * (1 - unweighed.scores[:3]).sum()
 
 
 def test_the_depth_branch_starts_as_the_colour_branch_and_exports(scenes, command, refusal, tmp_path):
