@@ -10,10 +10,12 @@ from test_scenes import cubes_from_above
 
 from rgbd_rcnn import Detector
 from rgbd_rcnn.datasets.dataset import open_dataset
+from rgbd_rcnn.datasets.prepared import load_planes, prepared_paths
 from rgbd_rcnn.datasets.statistics import measure_sizes
 from rgbd_rcnn.depth.channels import encode_depth
-from rgbd_rcnn.depth.relief import relief
+from rgbd_rcnn.depth.relief import relief_mm
 from rgbd_rcnn.depth.sizes import ClassSizes, box_sizes_mm
+from rgbd_rcnn.depth.stack import View, stack
 from rgbd_rcnn.nets.caffemodel import read_caffemodel
 from rgbd_rcnn.scenes.camera import Camera
 from rgbd_rcnn.scenes.tracing import trace
@@ -29,15 +31,20 @@ def wall(distance_mm, shape=(80, 100)):
     return np.full(shape, distance_mm, np.float32)
 
 
-def test_relief_ignores_slant_distance_and_holes():
+def test_relief_is_height_in_millimetres_at_any_slant():
     slope_mm = (1e6 / (1000 + 4 * np.indices((120, 160))[0])).astype(np.float32)
-    assert abs(relief(slope_mm)[10:-10]).max() < 1e-3
-    slope_mm[58:63, 78:83] *= 0.95
-    slope_mm[30, 30] = 0
-    found = relief(slope_mm)
-    assert 0.11 < found[60, 80] < 0.14 and abs(found[30, 30]) < 0.01
-    np.testing.assert_allclose(relief(3 * slope_mm), found, atol=1e-4)
-    assert not relief(wall(0)).any()
+    assert abs(relief_mm(slope_mm)[10:-10]).max() < 0.01
+    slope_mm[59:62, 79:82] -= 40
+    assert relief_mm(slope_mm)[60, 80] == pytest.approx(40, abs=1.5)
+    blob = stack({"relief": slope_mm}, View.whole(160, 120, 1), (300, 1000))
+    assert blob[0, 60, 80] == pytest.approx(0.125, abs=0.005) and abs(blob).max() < 0.25
+
+
+def test_filled_depth_and_relief_share_one_fill(scenes):
+    frame = open_dataset(scenes).frames[0]
+    planes = load_planes(frame, ("relief", "rgb", "filled"))
+    assert list(planes) == ["relief", "rgb", "filled"] and planes["relief"] is planes["filled"]
+    assert list(prepared_paths(frame, ("relief", "filled"))) == ["filled"]
 
 
 def test_table_hha_works_from_straight_above():

@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from pathlib import Path
 
@@ -14,7 +14,7 @@ import numpy as np
 
 from rgbd_rcnn.datasets.cache import cache_root, known_digest, require_sound
 from rgbd_rcnn.datasets.frame import Frame
-from rgbd_rcnn.depth.channels import AS_STORED, FROM_COLOUR, NEED_CAMERA, Planes, depth_channels, encode_depth
+from rgbd_rcnn.depth.channels import FROM_COLOUR, NEED_CAMERA, Planes, depth_planes, encode_depth, encodings
 from rgbd_rcnn.errors import InputError
 from rgbd_rcnn.files import short_hash, write_atomically
 from rgbd_rcnn.progress import map_cached
@@ -39,7 +39,7 @@ def prepare(frames: Sequence[Frame], channels: Sequence[str]) -> int:
 
     def prepare_frame(frame: Frame) -> int:
         require_sound(frame.colour_path)
-        if set(channels) & set(AS_STORED):
+        if "raw" in channels:
             require_sound(frame.required_depth_path(), lambda _: frame.read_depth(), short_hash(_reading(frame)))
         paths = prepared_paths(frame, channels)
         return len([_compute(frame, name, path) for name, path in paths.items() if not path.exists()])
@@ -49,12 +49,13 @@ def prepare(frames: Sequence[Frame], channels: Sequence[str]) -> int:
 
 def load_planes(frame: Frame, channels: Sequence[str]) -> Planes:
     colour = frame.read_colour() if set(channels) & set(FROM_COLOUR) else np.empty(0)
-    return {name: colour if name in FROM_COLOUR else _depth_plane(frame, name) for name in channels}
+    planes = dict.fromkeys(FROM_COLOUR, colour) | depth_planes(channels, partial(_depth_plane, frame))
+    return {name: planes[name] for name in channels}
 
 
 def prepared_channels(channels: Sequence[str]) -> list[str]:
     """Raw depth is read from the data set itself."""
-    return [name for name in depth_channels(channels) if name not in AS_STORED]
+    return [name for name in encodings(channels) if name != "raw"]
 
 
 def prepared_paths(frame: Frame, channels: Sequence[str]) -> dict[str, Path]:
@@ -84,7 +85,7 @@ def _recipe_digest() -> bytes:
 
 
 def _depth_plane(frame: Frame, name: str) -> np.ndarray:
-    if name in AS_STORED:
+    if name == "raw":
         return frame.read_depth()
     path = _prepared_path(frame, name)
     with suppress(OSError, EOFError, zipfile.BadZipFile, zlib.error), zipfile.ZipFile(path) as archive:

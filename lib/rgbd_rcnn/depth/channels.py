@@ -1,6 +1,6 @@
 """The kinds of input channel, and how each is computed from a frame."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -11,14 +11,14 @@ from rgbd_rcnn.errors import InputError
 
 WIDTHS = {"rgb": 3, "gray": 1, "raw": 1, "filled": 1, "nearest": 1, "relief": 1, "normals": 3, "hha": 3, "table_hha": 3}
 FROM_COLOUR = ("rgb", "gray")
-AS_STORED = ("raw", "relief")
 NEED_CAMERA = ("normals", "hha", "table_hha")
 NEED_RANGE = ("raw", "filled", "nearest", "relief", "hha", "table_hha")
+_ENCODED_AS = {"relief": "filled"}
 
 Channels = tuple[str, ...]
 Planes = Mapping[str, np.ndarray]
 """A frame's images by channel name, before normalising. "rgb" and "gray" both hold the RGB picture, and
-those in `AS_STORED` hold the depth with its holes.
+"relief" holds the filled depth.
 """
 
 
@@ -37,6 +37,17 @@ def depth_channels(channels: Sequence[str]) -> Channels:
     return tuple(name for name in channels if name not in FROM_COLOUR)
 
 
+def depth_planes(channels: Sequence[str], encode: Callable[[str], np.ndarray]) -> dict[str, np.ndarray]:
+    """The planes of the depth channels. `encode` is called once for each of `encodings`."""
+    encoded = {name: encode(name) for name in encodings(channels)}
+    return {name: encoded[_ENCODED_AS.get(name, name)] for name in depth_channels(channels)}
+
+
+def encodings(channels: Sequence[str]) -> Channels:
+    """What `encode_depth` must compute for these channels."""
+    return tuple(dict.fromkeys(_ENCODED_AS.get(name, name) for name in depth_channels(channels)))
+
+
 def distances_mm(planes: Planes) -> np.ndarray | None:
     """The (H, W) depth, if any of the planes holds it."""
     name = next((name for name in planes if name in NEED_RANGE), None)
@@ -44,8 +55,8 @@ def distances_mm(planes: Planes) -> np.ndarray | None:
 
 
 def encode_depth(name: str, depth_mm: np.ndarray, camera: np.ndarray | None) -> np.ndarray:
-    """The plane of one depth channel. Normals are 8-bit, with -1..1 stored as 0..255; the rest are float32."""
-    if name in AS_STORED:
+    """The plane of one of `encodings`. Normals are 8-bit, with -1..1 stored as 0..255; the rest are float32."""
+    if name == "raw":
         return with_zero_holes(depth_mm)
     if name == "nearest":
         return fill_nearest(depth_mm)

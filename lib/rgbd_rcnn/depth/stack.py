@@ -5,12 +5,16 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from rgbd_rcnn.depth.channels import AS_STORED, WIDTHS, Planes, channel_count
-from rgbd_rcnn.depth.relief import relief
+from rgbd_rcnn.depth.channels import WIDTHS, Planes, channel_count
+from rgbd_rcnn.depth.relief import relief_mm
 
 DepthRange = tuple[float, float]
 
 TALLEST_PER_NEAREST = 0.5
+RELIEF_PER_DISTANCE = 0.06
+"""Standing out by this share of the middle of the depth range gives half of `RELIEF_LIMIT`."""
+RELIEF_LIMIT = 0.25
+"""The first layer starts by adding relief to the brightness. Any stronger, its outlines drown the objects' detail."""
 
 
 @dataclass(frozen=True)
@@ -50,8 +54,8 @@ def stack(planes: Planes, view: View, depth_range: DepthRange | None) -> np.ndar
     blob = np.zeros((channel_count(list(planes)), view.height, view.width), np.float32)
     first = 0
     for name, plane in planes.items():
-        resized = _resize(cv2.flip(plane, 1) if view.flipped else plane, view.scale, blend=name not in AS_STORED)
-        resized = relief(resized) if name == "relief" else resized
+        resized = _resize(cv2.flip(plane, 1) if view.flipped else plane, view.scale, blend=name != "raw")
+        resized = relief_mm(resized) if name == "relief" else resized
         top, left = max(view.top, 0), max(view.left, 0)
         window = resized[top : view.top + view.height, left : view.left + view.width]
         target = blob[first : first + WIDTHS[name], top - view.top :, left - view.left :]
@@ -77,10 +81,10 @@ def _normalise(name: str, plane: np.ndarray, view: View, depth_range: DepthRange
         if name == "normals" and view.flipped:
             target[0] *= -1
         return
-    if name == "relief":
-        target[0] = plane
-        return
     assert depth_range is not None
+    if name == "relief":
+        target[0] = RELIEF_LIMIT * plane / (abs(plane) + RELIEF_PER_DISTANCE * sum(depth_range) / 2)
+        return
     near, far = (distance * view.zoom for distance in depth_range)
     if name in ("hha", "table_hha"):
         tallest_mm = depth_range[1] - depth_range[0] if name == "hha" else TALLEST_PER_NEAREST * depth_range[0]

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,6 +18,7 @@ from rgbd_rcnn.depth.channels import (
     Channels,
     Planes,
     depth_channels,
+    depth_planes,
     distances_mm,
     encode_depth,
 )
@@ -127,7 +129,7 @@ class Detector:
             self.model.check_reach([depth_mm], "depth_mm")
             is_used = self.model.sizes or set(wanted) & set(NEED_CAMERA)
             camera = as_camera(camera, "camera") if camera is not None and is_used else None
-            planes |= {name: encode_depth(name, depth_mm, camera) for name in wanted}
+            planes |= depth_planes(wanted, partial(encode_depth, depth_mm=depth_mm, camera=camera))
         return self.detect_planes({name: planes[name] for name in self.channels}, camera)
 
     def detect_planes(self, planes: Planes, camera: np.ndarray | None = None) -> Detections:

@@ -70,9 +70,9 @@ class Samples:
         if index in self._kept:
             return self._kept[index]
         planes = load_planes(self.frames[index], self.model.channels)
-        self._spare_bytes -= sum(plane.nbytes for plane in planes.values())
-        if self._spare_bytes > 0:
-            self._kept[index] = planes
+        size = sum({id(plane): plane.nbytes for plane in planes.values()}.values())
+        if size <= self._spare_bytes:
+            self._kept[index], self._spare_bytes = planes, self._spare_bytes - size
         return planes
 
 

@@ -11,10 +11,10 @@ from rgbd_rcnn.scenes.cutouts import Cutout
 from rgbd_rcnn.scenes.layout import Scene
 from rgbd_rcnn.scenes.tracing import TABLE, Silhouette, View
 
-HEIGHT_PER_SIZE = 0.3
+AT_ANY_ANGLE, SWAY_DEGREES = 0.15, 10
 GAP_PER_SIZES = 0.35
 PLACES_TRIED = 40
-DEPTHS_PER_DISTANCE = (0.6, 1.5)
+DEPTHS_PER_DISTANCE = (0.75, 1.5)
 
 
 @dataclass(frozen=True)
@@ -41,10 +41,13 @@ class Collage:
         self._places_mm = view.points_mm[(view.owners == TABLE) & (depths_mm > near) & (depths_mm < far)]
 
     def add(self, cutout: Cutout, random: np.random.Generator) -> None:
-        """At a free place on the table, if there is one, turned and tinted at random."""
-        if (middle_mm := self._free_place(cutout.size_mm, random)) is not None:
-            tint = np.exp(random.normal(0, 0.05, 3) + random.normal(0, 0.15))
-            self.paste(cutout, middle_mm, random.uniform(0, 360), tint)
+        """On a free part of the table, if there is one, and tinted at random. Most stay the way up that they were."""
+        up = self._scene.world_to_camera.rotation[:, 2]
+        upright = np.degrees(np.arctan2(-up[0], -up[1])) + random.normal(0, SWAY_DEGREES)
+        degrees = random.uniform(0, 360) if random.random() < AT_ANY_ANGLE else upright
+        lift_mm = up * _depth_below_middle_mm(cutout, degrees, up)
+        if (middle_mm := self._free_place(cutout.size_mm, lift_mm, random)) is not None:
+            self.paste(cutout, middle_mm, degrees, np.exp(random.normal(0, 0.05, 3) + random.normal(0, 0.15)))
 
     def paste(self, cutout: Cutout, middle_mm: np.ndarray, degrees: float, tint: np.ndarray) -> None:
         """The cutout keeps its size in millimetres: s times nearer, it is s times larger."""
@@ -61,15 +64,21 @@ class Collage:
         self.depth_mm[pixels] = depths_mm * (values[:, 5] > 0.5)
         self.pasted.append(Pasted(cutout.label, owner, silhouette, middle_mm, cutout.size_mm))
 
-    def _free_place(self, size_mm: float, random: np.random.Generator) -> np.ndarray | None:
-        camera_height_mm = self._scene.world_to_camera.inverse().translation_mm[2]
-        lift = 1 - min(HEIGHT_PER_SIZE * size_mm / camera_height_mm, 0.3)
+    def _free_place(self, size_mm: float, lift_mm: np.ndarray, random: np.random.Generator) -> np.ndarray | None:
         for _ in range(PLACES_TRIED if len(self._places_mm) else 0):
-            middle_mm = lift * self._places_mm[random.integers(len(self._places_mm))]
+            middle_mm = lift_mm + self._places_mm[random.integers(len(self._places_mm))]
             gaps = (np.linalg.norm(middle_mm - other.middle_mm) / (size_mm + other.size_mm) for other in self.pasted)
-            if min(gaps, default=np.inf) > GAP_PER_SIZES:
+            if middle_mm[2] > size_mm and min(gaps, default=np.inf) > GAP_PER_SIZES:
                 return middle_mm
         return None
+
+
+def _depth_below_middle_mm(cutout: Cutout, degrees: float, up: np.ndarray) -> float:
+    """How far the turned cutout reaches against the direction `up`, which is in the camera's frame."""
+    rows, columns = np.nonzero(cutout.layers[..., 3])
+    offsets = np.column_stack([columns, rows]) - np.divide(cutout.layers.shape[1::-1], 2)
+    across = up[:2] @ cv2.getRotationMatrix2D((0, 0), degrees, cutout.mm_per_pixel)[:, :2]
+    return -float(np.percentile(np.einsum("ni,i->n", offsets, across) + up[2] * cutout.layers[rows, columns, 4], 2))
 
 
 def _turned(layers: np.ndarray, degrees: float, scale: float) -> np.ndarray:

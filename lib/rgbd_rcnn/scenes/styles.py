@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from rgbd_rcnn.scenes import layout
 from rgbd_rcnn.scenes.backgrounds import Backgrounds
 from rgbd_rcnn.scenes.camera import Camera
 from rgbd_rcnn.scenes.colour import BLACK, colour_image, table_colours
-from rgbd_rcnn.scenes.geometry import Pose
-from rgbd_rcnn.scenes.layout import UP, Instance, Scene
+from rgbd_rcnn.scenes.decoys import decoy_models
+from rgbd_rcnn.scenes.geometry import direction_at
+from rgbd_rcnn.scenes.layout import Instance, Scene
 from rgbd_rcnn.scenes.model import Model
 from rgbd_rcnn.scenes.sensor import depth_image_mm
 from rgbd_rcnn.scenes.shapes import clutter_models, stone_models
@@ -22,9 +22,11 @@ from rgbd_rcnn.scenes.varied_layout import crowd
 
 STONES_PER_FRAME = (1, 3)
 CLUTTER_PER_FRAME = (4, 16)
+DECOYS_PER_FRAME = (6, 14)
 VARIED_DIAMETER_PER_IMAGE_SIDE = (0.32, 0.14)
 LONE_DIAMETER_PER_IMAGE_SIDE = 0.25
 LONE_CLEARANCE = 1.3
+LONE_ELEVATION_DEGREES = (15, 85)
 
 
 @dataclass(frozen=True)
@@ -86,15 +88,18 @@ class Varied:
 
     def __init__(self, models: Sequence[Model], stage: Stage, objects: tuple[int, int]) -> None:
         self._models, self._stage, self._objects, self.farthest_mm = models, stage, objects, stage.distances_mm[1]
+        self._decoys = decoy_models([model for model in models if model.is_painted])
 
     def shoot(self, frame: int, random: np.random.Generator) -> Shot:
-        scene, view = self._stage.set_up(choose(self._models, self._objects, random), random)
+        chosen = choose(self._models, self._objects, random)
+        chosen += choose(self._decoys, DECOYS_PER_FRAME, random) if self._decoys else []
+        scene, view = self._stage.set_up(chosen, random)
         rgb = photographed(lit_image(scene, view, self._stage.backgrounds, random), random)
         return Shot(scene, view, rgb, depth_image_mm(scene, view, random))
 
 
 class Lone:
-    """Each object in turn, in the middle of a black table and turned any way, as in T-LESS' training frames."""
+    """Each object in turn, resting on a black table and seen from all round, as in T-LESS' training frames."""
 
     def __init__(self, models: Sequence[Model], camera: Camera) -> None:
         self._models, self._camera = models, camera
@@ -105,10 +110,11 @@ class Lone:
         )
 
     def shoot(self, frame: int, random: np.random.Generator) -> Shot:
-        model, rotation = self._models[frame % len(self._models)], Rotation.random(rng=random).as_matrix()
-        to_camera = Pose(rotation, self.farthest_mm * UP - rotation @ model.centre_mm)
-        table = Pose(np.diag([1.0, -1, -1]), (self.farthest_mm + model.radius_mm) * UP)
-        scene = Scene([Instance(model, to_camera, np.ones(3))], table, self.farthest_mm)
+        model = self._models[frame % len(self._models)]
+        (pose,) = layout.scatter([model], 0, random)
+        backward = direction_at(0, random.uniform(*LONE_ELEVATION_DEGREES))
+        world_to_camera = layout.look_from(pose.apply(model.centre_mm) + self.farthest_mm * backward, -backward, 0)
+        scene = Scene([Instance(model, pose.then(world_to_camera), np.ones(3))], world_to_camera, self.farthest_mm)
         view = trace(scene, self._camera)
         return Shot(scene, view, colour_image(scene, view, BLACK, random), depth_image_mm(scene, view, random))
 
