@@ -19,7 +19,8 @@ from rgbd_rcnn.files import read_json
 log = logging.getLogger(__name__)
 
 TARGETS = "test_targets_bop19.json"
-_FIGURES = {"AP": 0, "AP50": 1, "AP75": 2, "AR1": 6, "AR10": 7, "AR100": 8}
+_OVERLAPS = {"AP": slice(None), "AP50": 0, "AP75": 5}
+"""Places among the IoU thresholds 0.5, 0.55, ... 0.95."""
 
 
 class _Evaluation(COCOeval):
@@ -43,14 +44,17 @@ def metrics(frames: Sequence[Frame], detections: Mapping[FrameId, Detections]) -
         found += _records(image, guesses.boxes, [numbers.get(label) for label in guesses.labels], score=guesses.scores)
     with redirect_stdout(io.StringIO()):
         evaluation = _Evaluation(*(_indexed(side, len(frames), len(labels)) for side in (truth, found)), "bbox")
+        # BOP has no use for the scores of small, medium and large objects, which take three quarters of the time.
+        evaluation.params.areaRng = evaluation.params.areaRng[:1]
         evaluation.evaluate()
         evaluation.accumulate()
-        evaluation.summarize()
-    # The axes are overlap, recall, class, size and the most detections.
-    per_class = evaluation.eval["precision"][..., 0, -1].mean(axis=(0, 1))
+    # The axes are overlap, recall (for precision only), class, size and the most detections.
+    precision, recall = evaluation.eval["precision"][..., 0, -1], evaluation.eval["recall"]
+    per_class = precision.mean(axis=(0, 1))
     return {
         "protocol": "bop",
-        **{name: float(evaluation.stats[index]) for name, index in _FIGURES.items()},
+        **{name: float(precision[places].mean()) for name, places in _OVERLAPS.items()},
+        **{f"AR{most}": float(recall[..., place].mean()) for place, most in enumerate(evaluation.params.maxDets)},
         "AP_per_class": dict(zip(map(str, labels), per_class.tolist(), strict=True)),
         "frames": len(frames),
     }
