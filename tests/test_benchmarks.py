@@ -37,6 +37,17 @@ def test_accuracy_is_judged_against_the_peer_with_the_best_mean(script):
     assert table.accuracy_line(peers[0], [ours], 0)[4:] == ("-10.0 points", "+0 points", "**no**")
 
 
+def test_the_plot_has_the_entrants_with_a_score_and_a_time(script, tmp_path, monkeypatch):
+    figure, names = script("table").Figure, []
+    monkeypatch.setattr(
+        "matplotlib.axes.Axes.annotate", lambda _, name, place, *rest, **style: names.append((name, place))
+    )
+    scores = {"fast": figure("", "", [0.5, 0.7], 1), "yolo": figure("", "", [0.4], 1), "ours": figure("", "", [0.9], 1)}
+    times = {"fast": figure("", "", [9, 10, 30], 1), "yolo": figure("YOLO11n, from COCO", "", [40], 1)}
+    script("plot").draw(scores, times, "Parts", tmp_path / "plot.png")
+    assert names == [("rgbd-rcnn, fast", (10, 0.6)), ("YOLO11n", (40, 0.4))] and (tmp_path / "plot.png").exists()
+
+
 def test_only_finished_work_is_kept(script, tmp_path):
     kept, path = script("trainings").kept, tmp_path / "score.json"
     with pytest.raises(ZeroDivisionError):

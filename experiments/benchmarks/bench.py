@@ -57,6 +57,8 @@ def report(flags: argparse.Namespace) -> str:
     for name in flags.rows:
         log.info("Measuring: %s", name)
         measured.append(getattr(rows, name.replace("-", "_"))())
+    if rows.plot(picture := flags.output / "accuracy_and_time.png"):
+        log.info("Plot: %s", picture)
     return (
         f"{markdown(measured)}\n\n"
         f"Times are medians of {flags.rounds} interleaved rounds, and mAPs are means over the seeds.\n"

@@ -4,11 +4,13 @@ import json
 from argparse import Namespace
 from functools import cached_property
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 from gpu_speed import plan_for
 from inputs import rendered, synthetic_records
-from machine import HAS_BFLOAT16
+from machine import HAS_BFLOAT16, THREADS
+from plot import draw
 from sides import Launcher, Side
 from table import Figure, Line, accuracy_line, quickest, time_line
 from trainings import FAST, OURS, TORCHVISION, YOLO, Training, Trainings
@@ -30,6 +32,15 @@ class Rows:
 
     def __init__(self, flags: Namespace, launcher: Launcher) -> None:
         self._flags, self._launcher = flags, launcher
+        self._scores, self._times = dict[str, Figure](), dict[str, Figure]()
+
+    def plot(self, path: Path) -> bool:
+        """Draws the entrants whose accuracy and time have both been measured, if there are any."""
+        if not self._scores.keys() & self._times.keys():
+            return False
+        title = f"{self._trainings.train.name}, after {self._flags.minutes:g} minutes on {THREADS} cores"
+        draw(self._scores, self._times, title, path)
+        return True
 
     def step(self) -> Row:
         scenes, file = self._flags.output / "step-scenes", self._flags.output / "samples.npz"
@@ -69,12 +80,14 @@ class Rows:
 
     def fast_detect(self) -> Row:
         ours, yolo = self._time(self._detecting(FAST), self._detecting(YOLO))
+        self._times |= {FAST: ours, YOLO: yolo}
         work = f"The fast detector, from array to boxes, {self._test_frames}: ms per frame"
         return work, [time_line(ours), time_line(yolo, ours, 2)]
 
     def detect(self) -> Row:
         side = self._detecting
         ours, *torchvision, yolo = self._time(side(OURS), side(TORCHVISION), side(TORCHVISION, True), side(YOLO))
+        self._times |= {OURS: ours, TORCHVISION: quickest(torchvision), YOLO: yolo}
         lines = [time_line(peer, ours, 4 if peer is quickest(torchvision) else None) for peer in [*torchvision, yolo]]
         return f"Detection, from array to boxes, {self._test_frames}: ms per frame", [time_line(ours), *lines]
 
@@ -106,7 +119,9 @@ class Rows:
         """The entrants, each with its minutes, take turns seed by seed."""
         for seed, entrant in product(self._flags.seeds, entrants):
             self._trainings.scored(Training(*entrant, seed))
-        return [self._accuracy(*entrant) for entrant in entrants]
+        figures = {entrant: self._accuracy(*entrant) for entrant in entrants}
+        self._scores |= {name: figure for (name, minutes), figure in figures.items() if minutes == self._flags.minutes}
+        return list(figures.values())
 
     def _accuracy(self, entrant: str, minutes: float) -> Figure:
         runs = [Training(entrant, minutes, seed) for seed in self._flags.seeds]

@@ -55,12 +55,20 @@ def yolo_net(name: str, trunk: Callable[[Spec, Top], Top], hidden: int, dropout:
     return _finished(net, name, "YoloLossLayer", options)
 
 
+def _calmed(net: Net) -> Net:
+    """Adam moves all weights alike, and a full step of so many would swamp outputs that lie between 0 and 1."""
+    for layer in net.layer:
+        for param in layer.param:
+            param.lr_mult *= 0.5 if layer.name == "predictions" else 0.25
+    return net
+
+
 def yolo_nets() -> dict[str, Net]:
     """By folder."""
     return {
         "full": yolo_net("YOLO", lambda net, top: _plain_trunk(net, top, FULL_LAYERS), 4096, 0.5, 448),
         "light": yolo_net("YOLO light", lambda net, top: _plain_trunk(net, top, LIGHT_LAYERS), 512, 0.5, 448),
-        "resnet18": yolo_net("YOLO on ResNet18", _resnet_trunk, 512, 0, 224),
+        "resnet18": _calmed(yolo_net("YOLO on ResNet18", _resnet_trunk, 512, 0, 224)),
     }
 
 

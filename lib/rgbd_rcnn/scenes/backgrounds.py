@@ -40,25 +40,12 @@ class Backgrounds:
     def draw(self, random: np.random.Generator) -> np.ndarray:
         """RGB (SIDE, SIDE, 3) in 0..1."""
         if not self._paths or random.random() > SHARE_OF_OWN_PICTURES:
-            picture = collage([self.colour(random) for _ in range(random.integers(4, 40))], random)
-            return self._softened(picture, random) if self._colours else picture
+            return collage([self.colour(random) for _ in range(random.integers(4, 40))], random)
         picture = read_colour(self._paths[random.integers(len(self._paths))])
         side = max(round(min(picture.shape[:2]) * random.uniform(0.6, 1)), 1)
         top, left = (random.integers(length - side + 1) for length in picture.shape[:2])
         square = cv2.resize(picture[top : top + side, left : left + side], (SIDE, SIDE), interpolation=cv2.INTER_AREA)
         return square * np.float32(1 / 255)
-
-    def _softened(self, picture: np.ndarray, random: np.random.Generator) -> np.ndarray:
-        """With patches that are shaded and streaked like solid things, or lie in the dark."""
-        for _ in range(random.integers(4)):
-            field = sum(_smooth_noise(cells, 1, random) / cells**0.5 for cells in (4, 10, 25))
-            cover = np.clip(random.uniform(3, 30) * (field - 0.3), 0, 1)[..., None]
-            streaks = random.standard_normal(random.integers(4, 90, 2), np.float32)
-            shade = cv2.resize(streaks, (SIDE, SIDE), interpolation=cv2.INTER_CUBIC) * random.uniform(0, 0.2)
-            shade += random.uniform(0, 0.3) * _smooth_noise(int(random.integers(8, 24)), 1, random)
-            colour = (self.colour(random) * random.uniform(0.4, 1)).astype(np.float32)
-            picture += cover * (np.exp(shade)[..., None] * colour - picture)
-        return np.clip(picture * np.float32(random.uniform(0.35, 1)), 0, 1)
 
 
 def any_colour(random: np.random.Generator) -> np.ndarray:

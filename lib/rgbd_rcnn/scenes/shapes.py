@@ -36,23 +36,17 @@ def stone_models(diameter_mm: float) -> list[Model]:
 
 
 def clutter_models(diameter_mm: float) -> list[Model]:
-    """Distractors of many shapes, around `diameter_mm` in size."""
+    """Distractors of many shapes, around `diameter_mm` in size: up to four simple solids each, stuck together."""
     random, models = np.random.default_rng(0), []
     for _ in range(CLUTTER_COUNT):
-        mesh = compound(random)
+        mesh = _simple_solid(random)
+        for _ in range(random.integers(4)):
+            part = _simple_solid(random).apply_scale(random.uniform(0.3, 0.9))
+            part.apply_transform(rotation_matrix(random.choice([0, np.pi / 2, 0.8]), random.normal(size=3)))
+            mesh += part.apply_translation(random.uniform(*mesh.bounds))
         mesh.apply_scale(diameter_mm * np.exp(random.uniform(*np.log(CLUTTER_PER_DIAMETER))) / mesh.scale)
         models.append(Model(Trimesh(mesh.vertices, mesh.faces, process=False), "clutter"))
     return models
-
-
-def compound(random: np.random.Generator) -> Trimesh:
-    """Up to four simple solids, stuck together."""
-    mesh = _simple_solid(random)
-    for _ in range(random.integers(4)):
-        part = _simple_solid(random).apply_scale(random.uniform(0.3, 0.9))
-        part.apply_transform(rotation_matrix(random.choice([0, np.pi / 2, 0.8]), random.normal(size=3)))
-        mesh += part.apply_translation(random.uniform(*mesh.bounds))
-    return mesh
 
 
 def _simple_solid(random: np.random.Generator) -> Trimesh:

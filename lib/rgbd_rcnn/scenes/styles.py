@@ -10,7 +10,6 @@ from rgbd_rcnn.scenes import layout
 from rgbd_rcnn.scenes.backgrounds import Backgrounds
 from rgbd_rcnn.scenes.camera import Camera
 from rgbd_rcnn.scenes.colour import BLACK, colour_image, table_colours
-from rgbd_rcnn.scenes.decoys import decoy_models
 from rgbd_rcnn.scenes.geometry import direction_at
 from rgbd_rcnn.scenes.layout import Instance, Scene
 from rgbd_rcnn.scenes.model import Model
@@ -22,7 +21,6 @@ from rgbd_rcnn.scenes.varied_layout import crowd
 
 STONES_PER_FRAME = (1, 3)
 CLUTTER_PER_FRAME = (4, 16)
-DECOYS_PER_FRAME = (6, 14)
 VARIED_DIAMETER_PER_IMAGE_SIDE = (0.32, 0.14)
 LONE_DIAMETER_PER_IMAGE_SIDE = 0.25
 LONE_CLEARANCE = 1.3
@@ -88,12 +86,9 @@ class Varied:
 
     def __init__(self, models: Sequence[Model], stage: Stage, objects: tuple[int, int]) -> None:
         self._models, self._stage, self._objects, self.farthest_mm = models, stage, objects, stage.distances_mm[1]
-        self._decoys = decoy_models([model for model in models if model.is_painted])
 
     def shoot(self, frame: int, random: np.random.Generator) -> Shot:
-        chosen = choose(self._models, self._objects, random)
-        chosen += choose(self._decoys, DECOYS_PER_FRAME, random) if self._decoys else []
-        scene, view = self._stage.set_up(chosen, random)
+        scene, view = self._stage.set_up(choose(self._models, self._objects, random), random)
         rgb = photographed(lit_image(scene, view, self._stage.backgrounds, random), random)
         return Shot(scene, view, rgb, depth_image_mm(scene, view, random))
 

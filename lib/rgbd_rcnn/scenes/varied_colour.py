@@ -47,10 +47,7 @@ def _surfaces(scene: Scene, view: View, pictures: backgrounds.Backgrounds, rando
         top = projected(table, view, texels_per_mm * scene.world_to_camera.rotation[:, :2].T, corner)
         cv2.copyTo(top, (view.owners == TABLE).view(np.uint8), surfaces)
         cv2.copyTo(cv2.resize(other, size), (view.owners == BACKDROP).view(np.uint8), surfaces)
-    is_patterned = [
-        each.model.class_id is None and not each.model.is_painted and random.random() < PATTERNED_CLUTTER
-        for each in scene.instances
-    ]
+    is_patterned = [each.model.class_id is None and random.random() < PATTERNED_CLUTTER for each in scene.instances]
     pattern = projected(other, view, texels_per_mm * (np.eye(2, 3) + random.normal(0, 0.4, (2, 3))), corner)
     return cv2.copyTo(pattern, np.array([*is_patterned, False, False], np.uint8)[view.owners], surfaces)
 

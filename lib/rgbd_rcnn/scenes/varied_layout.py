@@ -45,11 +45,7 @@ def _any_rotation(model: Model, random: np.random.Generator) -> np.ndarray:
 def _tint(model: Model, backgrounds: Backgrounds, random: np.random.Generator) -> np.ndarray:
     """A mesh without colours says nothing of the real part's, so it gets any."""
     if model.is_painted:
-        # A scan's colours tend to be paler than a camera sees them.
-        deepening = (np.maximum(model.usual_colour, 0.02) / max(model.usual_colour.max(), 0.02)) ** random.uniform(
-            0, 0.5
-        )
-        return deepening * np.exp(random.normal(0, 0.07, 3) + random.normal(0, 0.15))
+        return np.exp(random.normal(0, 0.07, 3) + random.normal(0, 0.15))
     if model.class_id is not None and random.random() < 0.5:
         return random.uniform(0.5, 1.3) * random.uniform(0.93, 1.07, 3)
     return backgrounds.colour(random) / PLAIN_COLOUR
