@@ -61,6 +61,7 @@ def test_a_cutout_is_its_objects_silhouette(lone):
     frames = open_dataset(lone).frames
     assert [frame.labels for frame in frames] == [(1,), (2,), (3,), (4,), (5,)] * 2
     for frame, stored in zip(frames, read_frames(lone), strict=True):
+        assert stored.rgb[0].max() < 60
         cutout, (truth,) = cut_out(frame), stored.objects
         assert cutout.layers[..., 3].sum() == pytest.approx(truth["px_count_all"], rel=0.2)
         assert truth["vertices_mm"][:, 2].min() < cutout.distance_mm < truth["vertices_mm"][:, 2].max()

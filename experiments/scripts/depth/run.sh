@@ -8,8 +8,8 @@ shift 4
 "$tools/train_net.py" --imdb "$scenes:$split" --output "$run" --seed "$seed" --resume "$@"
 
 score() {
-    printf '%s, sizes %s: ' "$1" "$2"
-    "$tools/test_net.py" --net "$run" --imdb "$scenes:$1" --output "$run/$1_$2" --set TEST.USE_SIZES "$2" 2>&1 | grep 'mAP\|^error'
+    printed=$("$tools/test_net.py" --net "$run" --imdb "$scenes:$1" --output "$run/$1_$2" --set TEST.USE_SIZES "$2")
+    echo "$1, sizes $2: $(echo "$printed" | grep '^mAP')"
 }
 score val false
 score val true

@@ -1,7 +1,7 @@
 """The kinds of scene. Each takes a frame's random numbers to a `Shot`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -15,7 +15,7 @@ from rgbd_rcnn.scenes.layout import Instance, Scene
 from rgbd_rcnn.scenes.model import Model
 from rgbd_rcnn.scenes.sensor import depth_image_mm
 from rgbd_rcnn.scenes.shapes import clutter_models, stone_models
-from rgbd_rcnn.scenes.tracing import View, trace
+from rgbd_rcnn.scenes.tracing import TABLE, View, trace
 from rgbd_rcnn.scenes.varied_colour import lit_image, photographed
 from rgbd_rcnn.scenes.varied_layout import crowd
 
@@ -111,7 +111,8 @@ class Lone:
         world_to_camera = layout.look_from(pose.apply(model.centre_mm) + self.farthest_mm * backward, -backward, 0)
         scene = Scene([Instance(model, pose.then(world_to_camera), np.ones(3))], world_to_camera, self.farthest_mm)
         view = trace(scene, self._camera)
-        return Shot(scene, view, colour_image(scene, view, BLACK, random), depth_image_mm(scene, view, random))
+        all_table = replace(view, owners=np.maximum(view.owners, TABLE))
+        return Shot(scene, view, colour_image(scene, all_table, BLACK, random), depth_image_mm(scene, view, random))
 
 
 def median_diameter_mm(models: Sequence[Model]) -> float:
