@@ -12,8 +12,7 @@ from rgbd_rcnn.scenes.layout import Scene
 from rgbd_rcnn.scenes.tracing import TABLE, Silhouette, View
 
 AT_ANY_ANGLE, SWAY_DEGREES = 0.15, 10
-GAP_PER_SIZES = 0.5
-SHARPENING = 0.7
+GAP_PER_SIZES = 0.35
 PLACES_TRIED = 40
 DEPTHS_PER_DISTANCE = (0.75, 1.5)
 
@@ -88,10 +87,7 @@ def _turned(layers: np.ndarray, degrees: float, scale: float) -> np.ndarray:
     side = int(np.hypot(height, width) * scale) + 2
     matrix = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), degrees, scale)
     matrix[:, 2] += (side - width) / 2, (side - height) / 2
-    if scale < 0.6:
+    if scale < 0.8:
         layers = cv2.GaussianBlur(layers, (0, 0), 0.3 / scale)
-    colour, rest = layers[..., :3].copy(), layers[..., 3:].copy()
-    # The picture was blurred when it was taken, and the whole frame will be blurred again.
-    colour = cv2.addWeighted(colour, 1 + SHARPENING, cv2.GaussianBlur(colour, (0, 0), 1), -SHARPENING, 0)
-    colour = cv2.warpAffine(colour, matrix, (side, side), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
-    return np.dstack([colour, cv2.warpAffine(rest, matrix, (side, side))])
+    halves = np.ascontiguousarray(layers[..., :3]), np.ascontiguousarray(layers[..., 3:])
+    return np.dstack([cv2.warpAffine(half, matrix, (side, side)) for half in halves])
