@@ -142,7 +142,8 @@ def _run_in_openvino(parts: tuple[nn.Module, ...], precision: str) -> None:
     def convert(part: nn.Module, example: Any) -> Any:
         del part.forward
         outputs = part(example)
-        converted = openvino.convert_model(part, example_input=(example,))
+        any_size = tree_map(lambda values: [torch.export.Dim.AUTO] * values.ndim, example)
+        converted = openvino.convert_model(torch.export.export(part, (example,), dynamic_shapes=(any_size,)))
         compiled, structure = openvino.compile_model(converted, "CPU", options), tree_structure(outputs)
 
         def run(given: Any) -> Any:
