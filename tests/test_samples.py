@@ -13,6 +13,7 @@ from rgbd_rcnn.datasets.known import LINEMOD_CAMERA
 from rgbd_rcnn.engine.model import Model
 from rgbd_rcnn.engine.plan import Request, plan_new
 from rgbd_rcnn.engine.prefetch import prefetched
+from rgbd_rcnn.engine.recipe import fit_settings
 from rgbd_rcnn.engine.samples import Samples
 from rgbd_rcnn.engine.stepper import Stepper
 from rgbd_rcnn.engine.training import start_solver
@@ -45,6 +46,13 @@ def test_boxes_follow_the_picture_through_flips_zooms_and_crops(tmp_path):
         rows, columns = np.nonzero(data[0, 0] > 0.01)
         np.testing.assert_allclose(gt_boxes[0, :4], [columns.min(), rows.min(), columns.max(), rows.max()], atol=2.6)
         assert data.shape == (1, 1, 80, 80)
+
+
+@pytest.mark.parametrize(("object_size", "least", "side"), [(22, 32, 64), (22, 192, 192), (17, 32, 48), (500, 32, 96)])
+def test_the_scale_suits_the_objects_within_its_limits(tmp_path, object_size, least, side):
+    """The objects are 17 pixels, in pictures of 64×48."""
+    settings = Settings().changed({"TRAIN": {"SCALES": "auto", "OBJECT_SIZE": object_size, "MIN_SIZE": least}})
+    assert fit_settings(settings, open_dataset(write_voc(tmp_path)).frames, ("rgb",)).train.scales == (side,)
 
 
 @pytest.mark.parametrize("workers", [1, 3])

@@ -184,6 +184,7 @@ class Training(_Phase):
     shift: Annotated[float, Field(ge=0, le=0.5)] = 0
     colour_jitter: Fraction = 0
     object_size: Annotated[float, Field(ge=8, le=1024)] = 48
+    min_size: Annotated[int, Field(ge=32, le=960)] = 160
     partial_labels: bool = False
 
 

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -19,7 +20,12 @@ _DIGEST_LENGTH = len(short_hash(""))
 
 
 def cache_root() -> Path:
-    return Path(os.environ.get("RGBD_RCNN_CACHE") or user_cache_path("rgbd-rcnn"))
+    return _root(os.environ.get("RGBD_RCNN_CACHE"))
+
+
+@cache
+def _root(chosen: str | None) -> Path:
+    return Path(chosen or user_cache_path("rgbd-rcnn"))
 
 
 def known_digest(path: Path) -> str:
@@ -42,14 +48,22 @@ def _remembered(path: Path, find: Callable[[Path], str], kinds: tuple[str, ...])
     with blaming(path):
         status = path.stat()
     identity = os.path.abspath(path), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-    stem = os.path.join(cache_root(), "files", short_hash(identity))
+    stem = f"{cache_root()}/files/{short_hash(identity)}"
     for kind in kinds:
-        with suppress(OSError, ValueError), open(f"{stem}.{kind}", "rb") as record:
-            if len(digest := record.read().decode()) == _DIGEST_LENGTH and digest.isalnum():
-                return digest
+        with suppress(OSError, ValueError):
+            return _recorded_digest(f"{stem}.{kind}")
     is_settled = time.time() - max(status.st_ctime, status.st_mtime) > SETTLED_SECONDS
     digest = find(path)
     if is_settled:
         with suppress(InputError):
             write_atomically(Path(f"{stem}.{kinds[-1]}"), digest)
+    return digest
+
+
+@cache
+def _recorded_digest(record: str) -> str:
+    with open(record, "rb", buffering=0) as file:
+        digest = file.read().decode()
+    if len(digest) != _DIGEST_LENGTH or not digest.isalnum():
+        raise ValueError(f"{record} is damaged")
     return digest

@@ -1,5 +1,6 @@
 """Camera intrinsics, in the forms that data sets store them."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -21,7 +22,8 @@ def as_camera(values: object, source: object) -> np.ndarray:
     """The 3×3 matrix from nine numbers, row by row."""
     with blaming(source, ValueError, TypeError, OverflowError):
         camera = np.array(values, np.float64).ravel()
-    if camera.size != 9 or not np.isfinite(camera).all() or min(camera[[0, 4]]) <= 0 or tuple(camera[6:]) != (0, 0, 1):
+    nine = camera.tolist()
+    if len(nine) != 9 or not all(map(math.isfinite, nine)) or min(nine[0], nine[4]) <= 0 or nine[6:] != [0, 0, 1]:
         raise InputError(f"{source}: intrinsics are nine numbers, row by row: fx 0 cx, 0 fy cy, 0 0 1")
     return camera.reshape(3, 3)
 

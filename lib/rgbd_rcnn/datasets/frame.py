@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -58,8 +59,8 @@ class Frame:
     @property
     def objects(self) -> tuple[np.ndarray, list[Label]]:
         """The boxes and labels that are not ignored."""
-        counted = np.flatnonzero(~self.ignored)
-        return self.boxes[counted], [self.labels[index] for index in counted]
+        counted = ~self.ignored
+        return self.boxes[counted], list(compress(self.labels, counted.tolist()))
 
     @property
     def objects_3d(self) -> np.ndarray:

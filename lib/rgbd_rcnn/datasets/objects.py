@@ -11,7 +11,6 @@ from rgbd_rcnn.datasets.frame import Label
 from rgbd_rcnn.datasets.images import Size
 from rgbd_rcnn.datasets.problems import Problems
 from rgbd_rcnn.errors import blaming
-from rgbd_rcnn.ops.boxes import areas, clip
 
 MOST_BOXES = 5000
 MALFORMED = (LookupError, TypeError, ValueError, AttributeError, OverflowError, ParseError)
@@ -37,26 +36,36 @@ def checked_objects[Row](
 
     `read_rows` gives what `source` says of each object, by its place there, such as "line 3".
     """
-    objects, numbers = [], []
+    objects, boxes, numbers = [], [], []
     with problems.noting(), blaming(source, *MALFORMED):
         rows = read_rows(size)
         if len(rows) > MOST_BOXES:
             raise ValueError(f"has {len(rows):,} boxes, and the limit for a frame is {MOST_BOXES:,}")
         for number, (place, row) in enumerate(rows.items()):
-            with problems.noting(), blaming(f"{source}: {place}", *MALFORMED):
-                if found := parse(row, size):
-                    if not all(map(math.isfinite, found.edges)):
-                        raise ValueError(f"the box of '{found.label}' is not a number")
+            try:
+                found = parse(row, size)
+                if found and not all(map(math.isfinite, found.edges)):
+                    raise ValueError(f"the box of '{found.label}' is not a number")
+            # Entering these two for every sound object would take longer than reading it.
+            except Exception:
+                with problems.noting(), blaming(f"{source}: {place}", *MALFORMED):
+                    raise
+            else:
+                if found and (box := _part_in_picture(found.edges, size)):
                     objects.append(found)
+                    boxes.append(box)
                     numbers.append(number)
-    boxes = clip(np.array([found.edges for found in objects], np.float64).reshape(-1, 4), *size)
-    kept = np.flatnonzero(areas(boxes) > 0).tolist()
     return (
-        boxes[kept],
-        tuple(objects[row].label for row in kept),
-        np.array([objects[row].ignored for row in kept], bool),
-        tuple(numbers[row] for row in kept),
+        np.array(boxes, np.float64).reshape(-1, 4),
+        tuple(found.label for found in objects),
+        np.array([found.ignored for found in objects], bool),
+        tuple(numbers),
     )
+
+
+def _part_in_picture(edges: Sequence[float], size: Size) -> Sequence[float] | None:
+    x1, y1, x2, y2 = max(0, edges[0]), max(0, edges[1]), min(edges[2], size[0]), min(edges[3], size[1])
+    return (x1, y1, x2, y2) if x1 < x2 and y1 < y2 else None
 
 
 def numbered[Row](rows: Sequence[Row]) -> dict[str, Row]:

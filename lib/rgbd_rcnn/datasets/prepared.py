@@ -3,8 +3,8 @@
 import hashlib
 import io
 import zipfile
-import zlib
 from collections.abc import Sequence
+from compression.zstd import ZstdError
 from contextlib import suppress
 from functools import cache, partial
 from importlib.resources import files
@@ -71,7 +71,7 @@ def fillable(depth_mm: np.ndarray, frame: Frame) -> np.ndarray:
 def _prepared_path(frame: Frame, name: str) -> Path:
     camera = frame.required_camera(name).tolist() if name in NEED_CAMERA else None
     digest = hashlib.sha256(repr((_reading(frame), camera, known_digest(frame.required_depth_path()))).encode())
-    return cache_folder() / name / f"{digest.hexdigest()[:32]}.npz"
+    return cache_folder() / f"{name}/{digest.hexdigest()[:32]}.npz"
 
 
 def _reading(frame: Frame) -> tuple[object, ...]:
@@ -88,7 +88,7 @@ def _depth_plane(frame: Frame, name: str) -> np.ndarray:
     if name == "raw":
         return frame.read_depth()
     path = _prepared_path(frame, name)
-    with suppress(OSError, EOFError, zipfile.BadZipFile, zlib.error), zipfile.ZipFile(path) as archive:
+    with suppress(OSError, EOFError, zipfile.BadZipFile, ZstdError), zipfile.ZipFile(path) as archive:
         return np.load(io.BytesIO(archive.read("plane.npy")))
     return _compute(frame, name, path)
 
@@ -96,11 +96,8 @@ def _depth_plane(frame: Frame, name: str) -> np.ndarray:
 def _compute(frame: Frame, name: str, path: Path) -> np.ndarray:
     plane = encode_depth(name, fillable(frame.read_depth(), frame), frame.camera)
     packed = io.BytesIO()
-    # The fastest level is several times quicker than `np.savez_compressed`'s, for slightly larger files.
-    with (
-        zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
-        archive.open("plane.npy", "w") as member,
-    ):
+    # Training unpacks a file at every step, and Zstandard does that several times quicker than `np.savez_compressed`.
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_ZSTANDARD) as archive, archive.open("plane.npy", "w") as member:
         np.save(member, plane)
     write_atomically(path, packed.getvalue())
     return plane

@@ -1,11 +1,12 @@
 """Filling the holes of a depth image (section 4.2 of the thesis)."""
 
 import numpy as np
+from numba import uint64
 
 from rgbd_rcnn.errors import InputError
 from rgbd_rcnn.ops.kernels import kernel
 
-_HOLE, _QUEUED, _VALID, _OUTSIDE = 0, 1, 2, 3
+_HOLE, _VALID, _QUEUED, _OUTSIDE = 0, 1, 2, 3
 
 
 def with_zero_holes(depth_mm: np.ndarray) -> np.ndarray:
@@ -26,10 +27,10 @@ def fill_depth(depth_mm: np.ndarray) -> np.ndarray:
     before it, and valid pixels never change.
     """
     depth = _fillable(depth_mm)
-    state = np.pad((depth > 0).view(np.uint8) * np.uint8(_VALID), 1, constant_values=_OUTSIDE)
-    padded = np.pad(depth, 1)
-    _fill_by_median(padded.ravel(), state.ravel(), padded.shape[1])
-    return np.ascontiguousarray(padded[1:-1, 1:-1])
+    state = np.full(np.add(depth.shape, 2), _OUTSIDE, np.uint8)
+    np.greater(depth, 0, out=state.view(bool)[1:-1, 1:-1])
+    _fill_by_median(depth.ravel(), state.ravel(), depth.shape[1], np.flatnonzero(state == _HOLE))
+    return depth
 
 
 def fill_nearest(depth_mm: np.ndarray) -> np.ndarray:
@@ -42,42 +43,44 @@ def fill_nearest(depth_mm: np.ndarray) -> np.ndarray:
 
 def _fillable(depth_mm: np.ndarray) -> np.ndarray:
     depth = with_zero_holes(depth_mm)
-    if not depth.any():
+    if not depth.max(initial=0):
         raise InputError("the depth image has no valid pixel")
     return depth
 
 
 @kernel
-def _fill_by_median(depth: np.ndarray, state: np.ndarray, width: int) -> None:
-    """Visits each hole once: a pass is the stretch of the queue that the pass before it added."""
-    steps = (-width - 1, -width, -width + 1, -1, 1, width - 1, width, width + 1)
-    queue = np.empty(len(depth), np.int64)
-    end = 0
-    for pixel in range(len(depth)):
-        if state[pixel] == _HOLE:
-            for step in steps:
-                if state[pixel + step] == _VALID:
-                    queue[end], state[pixel] = pixel, _QUEUED
-                    end += 1
-                    break
-    start = 0
-    ordered = np.empty(8, np.float32)
+def _fill_by_median(depth: np.ndarray, state: np.ndarray, width: int, queue: np.ndarray) -> None:
+    """Visits each hole once: a pass is the stretch of the queue that the pass before it added.
+
+    `state` has a frame of one pixel around the picture, and `queue` starts as the holes' places in it.
+    """
+    framed, end = width + 2, 0
+    for cell in queue:
+        is_at_edge = False
+        for down in range(-1, 2):
+            for across in range(-1, 2):
+                is_at_edge |= state[uint64(cell + down * framed + across)] == _VALID
+        queue[end], state[cell] = cell, _QUEUED if is_at_edge else _HOLE
+        end += is_at_edge
+    start, ordered = 0, np.empty(8, np.float32)
     while start < end:
         pass_end = end
-        for pixel in queue[start:pass_end]:
-            count = 0
-            for step in steps:
-                if state[pixel + step] == _VALID:
-                    value, slot = depth[pixel + step], count
-                    while slot > 0 and ordered[slot - 1] > value:
-                        ordered[slot] = ordered[slot - 1]
-                        slot -= 1
-                    ordered[slot] = value
-                    count += 1
-                elif state[pixel + step] == _HOLE:
-                    queue[end], state[pixel + step] = pixel + step, _QUEUED
-                    end += 1
+        for cell in queue[start:pass_end]:
+            count, pixel = 0, cell - 2 * (cell // framed) - width - 1
+            for down in range(-1, 2):
+                for across in range(-1, 2):
+                    neighbour = uint64(cell + down * framed + across)
+                    if state[neighbour] == _VALID:
+                        value, slot = depth[uint64(pixel + down * width + across)], count
+                        while slot > 0 and ordered[slot - 1] > value:
+                            ordered[slot] = ordered[slot - 1]
+                            slot -= 1
+                        ordered[slot] = value
+                        count += 1
+                    elif state[neighbour] == _HOLE:
+                        queue[end], state[neighbour] = neighbour, _QUEUED
+                        end += 1
             depth[pixel] = (ordered[(count - 1) // 2] + ordered[count // 2]) / 2
-        for pixel in queue[start:pass_end]:
-            state[pixel] = _VALID
+        for cell in queue[start:pass_end]:
+            state[cell] = _VALID
         start = pass_end

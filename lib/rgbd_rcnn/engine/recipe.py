@@ -14,11 +14,11 @@ from rgbd_rcnn.depth.channels import NEED_RANGE, Channels
 from rgbd_rcnn.depth.stack import image_scale
 from rgbd_rcnn.engine.model import Model
 from rgbd_rcnn.ops.anchors import fitted_scales
-from rgbd_rcnn.settings import Settings
+from rgbd_rcnn.settings import Settings, Training
 
 log = logging.getLogger(__name__)
 
-SHORT_SIDES = (160, 960)
+LONGEST_SHORT_SIDE = 960
 MOST_ENLARGEMENT = 2
 
 
@@ -37,9 +37,7 @@ def fitted_model(settings: Settings, dataset: Dataset, channels: Channels) -> Mo
 
 
 def fit_settings(settings: Settings, frames: Sequence[Frame], channels: Channels) -> Settings:
-    sides = (
-        _short_sides(frames, settings.train.object_size) if settings.train.scales == "auto" else settings.train.scales
-    )
+    sides = _short_sides(frames, settings.train) if settings.train.scales == "auto" else settings.train.scales
     test_sides = (max(sides),) if settings.test.scales == "auto" else settings.test.scales
     train = {"SCALES": sides, "PARTIAL_LABELS": settings.train.partial_labels and is_linemod(frames)}
     changes: dict[str, object] = {"TRAIN": train, "TEST": {"SCALES": test_sides}}
@@ -52,11 +50,12 @@ def fit_settings(settings: Settings, frames: Sequence[Frame], channels: Channels
     return settings.changed(changes)
 
 
-def _short_sides(frames: Sequence[Frame], object_pixels: float) -> tuple[int, ...]:
-    """The short side, a multiple of 16, at which the median object has about that size."""
+def _short_sides(frames: Sequence[Frame], train: Training) -> tuple[int, ...]:
+    """The short side, a multiple of 16, at which the median object has about `OBJECT_SIZE`."""
     shares = np.concatenate([object_sizes(frame) / min(frame.width, frame.height) for frame in frames])
     usual_side = np.median([min(frame.width, frame.height) for frame in frames])
-    side = np.clip(min(object_pixels / np.median(shares), MOST_ENLARGEMENT * usual_side), *SHORT_SIDES)
+    wanted = train.object_size / np.median(shares)
+    side = max(min(wanted, MOST_ENLARGEMENT * usual_side, LONGEST_SHORT_SIDE), train.min_size)
     # A small change of size would blur the pictures for little gain.
     return (max(int(usual_side), 32) if 0.85 < side / usual_side < 1.15 else 16 * round(side / 16),)
 

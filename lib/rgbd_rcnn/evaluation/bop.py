@@ -15,6 +15,7 @@ from rgbd_rcnn.errors import InputError, blaming
 from rgbd_rcnn.evaluation.detections import Detections
 from rgbd_rcnn.evaluation.scores import require_objects
 from rgbd_rcnn.files import read_json
+from rgbd_rcnn.ops.boxes import areas
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +45,7 @@ def metrics(frames: Sequence[Frame], detections: Mapping[FrameId, Detections]) -
         found += _records(image, guesses.boxes, [numbers.get(label) for label in guesses.labels], score=guesses.scores)
     with redirect_stdout(io.StringIO()):
         evaluation = _Evaluation(*(_indexed(side, len(frames), len(labels)) for side in (truth, found)), "bbox")
-        # BOP has no use for the scores of small, medium and large objects, which take three quarters of the time.
+        # BOP has no use for the scores of small, medium and large objects.
         evaluation.params.areaRng = evaluation.params.areaRng[:1]
         evaluation.evaluate()
         evaluation.accumulate()
@@ -74,11 +75,10 @@ def _targets(frames: Sequence[Frame]) -> Sequence[Frame]:
 
 
 def _records(image: int, edges: np.ndarray, classes: list[int | None], **columns: np.ndarray) -> list[dict[str, Any]]:
-    sizes = edges[:, 2:] - edges[:, :2]
+    columns |= {"bbox": np.hstack([edges[:, :2], edges[:, 2:] - edges[:, :2]]), "area": areas(edges)}
     return [
-        {"image_id": image, "category_id": number, "bbox": [*edges[row, :2], *sizes[row]], "area": sizes[row].prod()}
-        | {name: values[row].item() for name, values in columns.items()}
-        for row, number in enumerate(classes)
+        dict(zip(columns, values, strict=True), image_id=image, category_id=number)
+        for number, *values in zip(classes, *(column.tolist() for column in columns.values()), strict=True)
         if number is not None
     ]
 

@@ -14,7 +14,11 @@ from rgbd_rcnn.nets.prototxt import Net, as_text, has_filler
 from rgbd_rcnn.nets.trunks import CLASSES, L, Spec, Top, convolution, gaussian, python, rectified
 
 ANCHORS = 9
-PRETRAINED_RATE, OUTPUT_RATE, CLASS_WEIGHT = 0.5, 3, 3
+PRETRAINED_RATE, OUTPUT_RATE = 0.5, 3
+TWO_STAGE_WEIGHTS = {"loss_cls": 3.0}
+"""Classes are learnt last, so they weigh most."""
+FAST_WEIGHTS = {"loss_confidence": 3.0, "loss_bbox": 6.0, "loss_cls": 4.0}
+"""No second stage corrects a box, so boxes weigh most."""
 
 THESIS_SOLVER = {
     "base_lr": 0.001,
@@ -159,14 +163,14 @@ def _box_loss(name: str, bottoms: list[Top], sigma: float) -> Top:
     return python("SmoothL1LossLayer", bottoms, {"sigma": sigma}, name=name, loss_weight=1)
 
 
-def for_short_training(net: Net) -> Net:
-    """Pretrained layers learn more slowly, and output layers faster. Classes are learnt last, so they weigh most."""
+def for_short_training(net: Net, loss_weights: dict[str, float]) -> Net:
+    """Pretrained layers learn more slowly, and output layers faster."""
     outputs = family_of(net).output_layers(net).values()
     for layer in net.layer:
-        for param in layer.param:
-            param.lr_mult *= OUTPUT_RATE if layer in outputs else 1 if has_filler(layer) else PRETRAINED_RATE
-        if "loss_cls" in layer.top:
-            layer.loss_weight[list(layer.top).index("loss_cls")] = CLASS_WEIGHT
+        trunks.scale_rates(layer, OUTPUT_RATE if layer in outputs else 1 if has_filler(layer) else PRETRAINED_RATE)
+        for place, top in enumerate(layer.top):
+            if top in loss_weights:
+                layer.loss_weight[place] = loss_weights[top]
     return net
 
 
@@ -177,12 +181,13 @@ def model_files() -> dict[str, str]:
         net = training_net(architecture)
         files |= _files(f"{name}/faster_rcnn_end2end", architecture.solver, net, detection_net(net))
     for folder, architecture in (("ResNet18/recipe", ARCHITECTURES["ResNet18"]), ("FuseNet", FUSED)):
-        net = for_short_training(training_net(architecture))
+        net = for_short_training(training_net(architecture), TWO_STAGE_WEIGHTS)
         files |= _files(folder, architecture.solver, net, detection_net(net))
-    nets_by_folder = {f"YOLO/{name}": net for name, net in one_stage.yolo_nets().items()}
-    for folder, net in (nets_by_folder | {"Fast": for_short_training(one_stage.fast_net())}).items():
+    for name, net in one_stage.yolo_nets().items():
         solver = ADAM_SOLVER if recognise(net) else one_stage.PAPER_SOLVER
-        files |= _files(folder, solver, net, one_stage_fitting.detection_net(net))
+        files |= _files(f"YOLO/{name}", solver, net, one_stage_fitting.detection_net(net))
+    net = for_short_training(one_stage.fast_net(), FAST_WEIGHTS)
+    files |= _files("Fast", ADAM_SOLVER | {"base_lr": 0.0008}, net, one_stage_fitting.detection_net(net))
     for design in sliding_shapes.DESIGNS:
         nets = sliding_shapes.proposal_net(design), sliding_shapes.recognition_net(design)
         for stage, net in zip(sliding_shapes.STAGES, nets, strict=True):

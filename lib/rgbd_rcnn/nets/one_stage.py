@@ -58,8 +58,7 @@ def yolo_net(name: str, trunk: Callable[[Spec, Top], Top], hidden: int, dropout:
 def _calmed(net: Net) -> Net:
     """Adam moves all weights alike, and a full step of so many would swamp outputs that lie between 0 and 1."""
     for layer in net.layer:
-        for param in layer.param:
-            param.lr_mult *= 0.5 if layer.name == "predictions" else 0.25
+        trunks.scale_rates(layer, 0.5 if layer.name == "predictions" else 0.25)
     return net
 
 

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from typing import Any
 
 from rgbd_rcnn.layers.pycaffe import caffe
-from rgbd_rcnn.nets.prototxt import DEPTH_BRANCH, INPUT_SCALE, LAYER_MODULE, SLICE, as_param_str
+from rgbd_rcnn.nets.prototxt import DEPTH_BRANCH, INPUT_SCALE, LAYER_MODULE, SLICE, LayerSpec, as_param_str
 
 L, P = caffe.layers, caffe.params
 Top = Any
@@ -25,6 +25,11 @@ def gaussian(std: float) -> dict[str, Any]:
 
 def xavier() -> dict[str, Any]:
     return {"weight_filler": {"type": "xavier"}, "param": TRAINED}
+
+
+def scale_rates(layer: LayerSpec, factor: float) -> None:
+    for param in layer.param:
+        param.lr_mult *= factor
 
 
 def convolution(bottom: Top, outputs: int, kernel: int, stride: int = 1, **options: Any) -> Top:

@@ -20,7 +20,7 @@ def to_inclusive(edges: np.ndarray) -> np.ndarray:
 
 
 def areas(edges: np.ndarray) -> np.ndarray:
-    return np.prod(edges[:, 2:] - edges[:, :2], axis=1)
+    return (edges[:, 2] - edges[:, 0]) * (edges[:, 3] - edges[:, 1])
 
 
 def clip(edges: np.ndarray, width: float, height: float) -> np.ndarray:
