@@ -16,7 +16,7 @@ def with_zero_holes(depth_mm: np.ndarray) -> np.ndarray:
         raise InputError(f"depth must be an (H, W) array of numbers, not {depth.dtype} of shape {depth.shape}")
     copy = depth.astype(np.float32, order="C")
     if depth.dtype.kind != "u":
-        copy[~((copy > 0) & (copy < np.inf))] = 0
+        _zero_invalid(copy.ravel())
     return copy
 
 
@@ -28,6 +28,7 @@ def fill_depth(depth_mm: np.ndarray) -> np.ndarray:
     """
     depth = _fillable(depth_mm)
     state = np.full(np.add(depth.shape, 2), _OUTSIDE, np.uint8)
+    # The comparison's 0 and 1 are `_HOLE` and `_VALID`.
     np.greater(depth, 0, out=state.view(bool)[1:-1, 1:-1])
     _fill_by_median(depth.ravel(), state.ravel(), depth.shape[1], np.flatnonzero(state == _HOLE))
     return depth
@@ -46,6 +47,13 @@ def _fillable(depth_mm: np.ndarray) -> np.ndarray:
     if not depth.max(initial=0):
         raise InputError("the depth image has no valid pixel")
     return depth
+
+
+@kernel
+def _zero_invalid(depth: np.ndarray) -> None:
+    for pixel in range(len(depth)):
+        value = depth[pixel]
+        depth[pixel] = value if (value > 0) & (value < np.inf) else np.float32(0)
 
 
 @kernel

@@ -52,11 +52,12 @@ def image_scale(width: int, height: int, short_side: int, max_size: int) -> floa
 def stack(planes: Planes, view: View, depth_range: DepthRange | None) -> np.ndarray:
     """The (C, H, W) float32 blob, with the channels in the order of `planes`."""
     blob = np.zeros((channel_count(list(planes)), view.height, view.width), np.float32)
-    first, seen = 0, dict[int, np.ndarray]()
+    first, seen = 0, dict[tuple[int, bool], np.ndarray]()
     for name, plane in planes.items():
-        if id(plane) not in seen:
-            seen[id(plane)] = _resize(cv2.flip(plane, 1) if view.flipped else plane, view.scale, blend=name != "raw")
-        resized = relief_mm(seen[id(plane)]) if name == "relief" else seen[id(plane)]
+        blend = name != "raw"
+        if (key := (id(plane), blend)) not in seen:
+            seen[key] = _resize(cv2.flip(plane, 1) if view.flipped else plane, view.scale, blend)
+        resized = relief_mm(seen[key]) if name == "relief" else seen[key]
         top, left = max(view.top, 0), max(view.left, 0)
         window = resized[top : view.top + view.height, left : view.left + view.width]
         target = blob[first : first + WIDTHS[name], top - view.top :, left - view.left :]
