@@ -203,6 +203,16 @@ def test_linemod_is_recognised_and_lmo_is_not(tmp_path):
     assert not is_linemod(occluded) and thesis_depth_range(occluded) is None
 
 
+def test_a_prepared_file_with_any_byte_changed_gives_the_same_plane(tmp_path):
+    frame = open_dataset(write_voc(tmp_path)).frames[0]
+    expected = load_planes(frame, ["filled"])["filled"]
+    path = prepared_paths(frame, ["filled"])["filled"]
+    sound = path.read_bytes()
+    for place in range(len(sound)):
+        path.write_bytes(sound[:place] + b"X" + sound[place + 1 :])
+        assert np.array_equal(load_planes(frame, ["filled"])["filled"], expected)
+
+
 @pytest.mark.parametrize(("name", "frames", "classes"), [("lmo", 200, 8), ("hots", 86, 46), ("linemod", 16, 3)])
 def test_real_data_sets(real_data, name, frames, classes):
     dataset = open_dataset(real_data / name)

@@ -34,6 +34,9 @@ def parse_flags() -> argparse.Namespace:
     add("--seeds", nargs="+", type=whole_number, default=[1, 2, 3], metavar="N", help="default: 1 2 3")
     add("--rounds", type=whole_number, default=5, metavar="N", help="of each timed row (default: 5)")
     add("--yolo-weights", type=absolute, metavar="FILE", help="COCO's yolo11n.pt (default: random weights)")
+    add(
+        "--yolo-size", type=int, choices=range(128, 1281, 32), default=640, metavar="N", help="long side (default: 640)"
+    )
     add("--output", type=absolute, default="output/bench", metavar="FOLDER", help="keeps the finished trainings")
     add("--peer-python", type=absolute, default="build/peers/bin/python", metavar="FILE", help="the peers' interpreter")
     flags = parser.parse_args()

@@ -13,7 +13,7 @@ from machine import HAS_BFLOAT16, THREADS
 from plot import draw
 from sides import Launcher, Side
 from table import Figure, Line, accuracy_line, quickest, time_line
-from trainings import FAST, OURS, TORCHVISION, YOLO, Training, Trainings
+from trainings import FAST, OURS, TORCHVISION, YOLO, Training, Trainings, YoloSetUp
 from worker import MOST_TIMED_INPUTS
 
 from rgbd_rcnn.datasets.dataset import Dataset, open_dataset
@@ -157,4 +157,5 @@ class Rows:
         flags = self._flags
         train = open_dataset(flags.train or rendered(flags.output / "scenes", "train", 400))
         self._test.require_distinct_ids()
-        return Trainings(train, self._test, flags.output, self._launcher, flags.peer_python, flags.yolo_weights)
+        yolo = YoloSetUp(flags.yolo_weights, flags.yolo_size)
+        return Trainings(train, self._test, flags.output, self._launcher, flags.peer_python, yolo)

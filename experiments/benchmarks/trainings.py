@@ -35,14 +35,31 @@ class Training:
     seed: int
 
 
+@dataclass(frozen=True)
+class YoloSetUp:
+    """`long_side` is that of its pictures, in training and in detection."""
+
+    weights: Path | None
+    long_side: int
+
+    @property
+    def title(self) -> str:
+        start = f"COCO ({self.weights.name})" if self.weights else "random weights"
+        return f"YOLO11n at {self.long_side}, from {start}"
+
+    @property
+    def folder_name(self) -> str:
+        return f"{YOLO}{self.long_side}" + (f"-{file_digest(self.weights)[:8]}" if self.weights else "")
+
+
 class Trainings:
     """The trainings on one data set, in a folder that is named after its frames and boxes."""
 
     def __init__(
-        self, train: Dataset, test: Dataset, output: Path, launcher: Launcher, python: Path, yolo_weights: Path | None
+        self, train: Dataset, test: Dataset, output: Path, launcher: Launcher, python: Path, yolo: YoloSetUp
     ) -> None:
         self.train, self.test = train, test
-        self._launcher, self._peer_python, self._yolo_weights = launcher, python, yolo_weights
+        self._launcher, self._peer_python, self._yolo = launcher, python, yolo
         self._train_listing, self._test_listing = write_listing(train, output), write_listing(test, output)
 
     def title(self, entrant: str) -> str:
@@ -50,7 +67,7 @@ class Trainings:
             OURS: "rgbd-rcnn, default recipe, from ImageNet",
             FAST: "rgbd-rcnn, fast recipe, from ImageNet",
             TORCHVISION: "torchvision Faster R-CNN, ResNet-18 with FPN, from ImageNet",
-            YOLO: f"YOLO11n, from {f'COCO ({self._yolo_weights.name})' if self._yolo_weights else 'random weights'}",
+            YOLO: self._yolo.title,
         }[entrant]
 
     def trained(self, training: Training) -> dict[str, Any]:
@@ -67,14 +84,12 @@ class Trainings:
         return self._side(training, "detect", job | {"openvino": openvino})
 
     def _folder(self, training: Training) -> Path:
-        start = f"-{file_digest(self._yolo_weights)[:8]}" if training.entrant == YOLO and self._yolo_weights else ""
-        return (
-            self._train_listing.with_suffix("")
-            / f"{training.entrant}{start}-{training.minutes:g}min-seed{training.seed}"
-        )
+        name = self._yolo.folder_name if training.entrant == YOLO else training.entrant
+        return self._train_listing.with_suffix("") / f"{name}-{training.minutes:g}min-seed{training.seed}"
 
     def _side(self, training: Training, function: str, job: dict[str, Any]) -> Side:
         job = job | {"model": self._folder(training), "precision": BEST_PRECISION}
+        job |= vars(self._yolo) if training.entrant == YOLO else {}
         if training.entrant in RECIPES:
             return Side(self.title(training.entrant), f"our_sides.{function}", job)
         return Side(self.title(training.entrant), f"{training.entrant}_peer.{function}", job, self._peer_python)
@@ -90,7 +105,7 @@ class Trainings:
             command = [sys.executable, "-m", "rgbd_rcnn", "train", "--recipe", recipe, *flags]
             megabytes = self._launcher.finish(self.title(training.entrant), command)
             return {"runtime": "Caffe, float32", "megabytes": megabytes}
-        job = {"listing": self._train_listing, "minutes": minutes, "seed": seed, "weights": self._yolo_weights}
+        job = {"listing": self._train_listing, "minutes": minutes, "seed": seed}
         megabytes = self._launcher.finish_side(self._side(training, "train", job))
         precision = BEST_PRECISION if training.entrant == TORCHVISION else "float32"
         return {"runtime": f"PyTorch, {precision}", "megabytes": megabytes}

@@ -16,8 +16,7 @@ from ultralytics import YOLO, settings
 from ultralytics.utils import USER_CONFIG_DIR
 from worker import Job, Work
 
-LONG_SIDE, STRIDE = 640, 32
-BATCH = 4
+STRIDE, BATCH = 32, 4
 
 
 def train(job: Job) -> None:
@@ -32,7 +31,7 @@ def train(job: Job) -> None:
             time=job["minutes"] / 60,
             seed=job["seed"],
             pretrained=bool(job["weights"]),
-            imgsz=LONG_SIDE,
+            imgsz=job["long_side"],
             batch=BATCH,
             nbs=BATCH,
             device="cpu",
@@ -51,7 +50,7 @@ def detect(job: Job) -> Iterator[Work]:
     _stay_offline()
     frames, classes = json.loads(Path(job["listing"]).read_text())["frames"], job["classes"]
     sides = frames[0]["height"], frames[0]["width"]
-    shape = [STRIDE * math.ceil(side * LONG_SIDE / max(sides) / STRIDE) for side in sides]
+    shape = [STRIDE * math.ceil(side * job["long_side"] / max(sides) / STRIDE) for side in sides]
     model = YOLO(YOLO(Path(job["model"], "model.pt")).export(format="openvino", imgsz=shape), task="detect")
 
     def find(bgr: np.ndarray) -> dict[str, object]:

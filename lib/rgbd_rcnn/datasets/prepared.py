@@ -4,7 +4,6 @@ import hashlib
 import io
 import zipfile
 from collections.abc import Sequence
-from compression.zstd import ZstdError
 from contextlib import suppress
 from functools import cache, partial
 from importlib.resources import files
@@ -88,7 +87,8 @@ def _depth_plane(frame: Frame, name: str) -> np.ndarray:
     if name == "raw":
         return frame.read_depth()
     path = _prepared_path(frame, name)
-    with suppress(OSError, EOFError, zipfile.BadZipFile, ZstdError), zipfile.ZipFile(path) as archive:
+    # zipfile raises whatever a damaged file happens to trip.
+    with suppress(Exception), zipfile.ZipFile(path) as archive:
         return np.load(io.BytesIO(archive.read("plane.npy")))
     return _compute(frame, name, path)
 
