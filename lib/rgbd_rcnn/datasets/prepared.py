@@ -96,8 +96,11 @@ def _depth_plane(frame: Frame, name: str) -> np.ndarray:
 def _compute(frame: Frame, name: str, path: Path) -> np.ndarray:
     plane = encode_depth(name, fillable(frame.read_depth(), frame), frame.camera)
     packed = io.BytesIO()
-    # Training unpacks a file at every step, and Zstandard does that several times quicker than `np.savez_compressed`.
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_ZSTANDARD) as archive, archive.open("plane.npy", "w") as member:
+    # The fastest level is several times quicker than `np.savez_compressed`'s, for slightly larger files.
+    with (
+        zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        archive.open("plane.npy", "w") as member,
+    ):
         np.save(member, plane)
     write_atomically(path, packed.getvalue())
     return plane
