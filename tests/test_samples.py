@@ -9,6 +9,7 @@ from PIL import Image
 
 from rgbd_rcnn import InputError
 from rgbd_rcnn.datasets.dataset import open_dataset
+from rgbd_rcnn.datasets.frame import Frame
 from rgbd_rcnn.datasets.known import LINEMOD_CAMERA
 from rgbd_rcnn.engine.model import Model
 from rgbd_rcnn.engine.plan import Request, plan_new
@@ -46,6 +47,49 @@ def test_boxes_follow_the_picture_through_flips_zooms_and_crops(tmp_path):
         rows, columns = np.nonzero(data[0, 0] > 0.01)
         np.testing.assert_allclose(gt_boxes[0, :4], [columns.min(), rows.min(), columns.max(), rows.max()], atol=2.6)
         assert data.shape == (1, 1, 80, 80)
+
+
+def write_large(root, brightness=255):
+    """One frame of 1601×1200, whose object is bright and near."""
+    if not (root / "Annotations").exists():
+        write_voc(root, {"a": voc_object(box=(251, 126, 750, 500))})
+    colour, depth = np.zeros((1200, 1601, 3), np.uint8), np.full((1200, 1601), 2000, np.uint16)
+    colour[125:500, 250:750], depth[125:500, 250:750] = brightness, 400
+    Image.fromarray(colour).save(root / "JPEGImages/a.jpg")
+    Image.fromarray(depth).save(root / "depth/a.png")
+    return root
+
+
+def test_boxes_follow_the_shrunk_copy_of_a_large_frame(tmp_path):
+    samples = samples_of(write_large(tmp_path), ("gray", "raw", "filled"), CROP_SIZE=80, ZOOM=[0.9, 1.2])
+    with_boxes = [sample.blobs for sample in map(samples.__getitem__, range(30)) if len(sample.blobs[2])]
+    assert len(with_boxes) > 20
+    for data, im_info, gt_boxes, _ in with_boxes:
+        assert 0.9 <= im_info[0, 2] * 1200 / 96 <= 1.2
+        for shown in (data[0, 0] > 0.01, data[0, 1] < -0.01, data[0, 2] < -0.01):
+            rows, columns = np.nonzero(shown)
+            found = [columns.min(), rows.min(), columns.max(), rows.max()]
+            np.testing.assert_allclose(gt_boxes[0, :4], found, atol=2)
+
+
+def test_a_large_frame_is_decoded_once_until_it_changes(tmp_path, monkeypatch):
+    def first_image():
+        return samples_of(tmp_path, ("rgb", "raw"), CROP_SIZE=80)[0].blobs[0]
+
+    write_large(tmp_path)
+    first = first_image()
+    with monkeypatch.context() as patch:
+        patch.delattr(Frame, "read_colour")
+        patch.delattr(Frame, "read_depth")
+        np.testing.assert_array_equal(first_image(), first)
+    write_large(tmp_path, brightness=100)
+    assert first_image()[0, :3].max() < 0 < first[0, :3].max()
+
+
+def test_a_large_frame_gives_the_same_sample_where_its_copy_cannot_be_kept(tmp_path, monkeypatch):
+    first = samples_of(write_large(tmp_path), ("rgb",), CROP_SIZE=80)[0].blobs[0]
+    monkeypatch.setenv("RGBD_RCNN_CACHE", str(tmp_path / "depth/a.png"))
+    np.testing.assert_array_equal(samples_of(tmp_path, ("rgb",), CROP_SIZE=80)[0].blobs[0], first)
 
 
 @pytest.mark.parametrize(("object_size", "least", "side"), [(22, 32, 64), (22, 192, 192), (17, 32, 48), (500, 32, 96)])

@@ -24,6 +24,7 @@ from rgbd_rcnn.files import read_text
 log = logging.getLogger(__name__)
 
 LEAST_FAR_MM = 20
+LONGEST_SHORT_SIDE = 960
 PIXEL_MEANS_BGR = (102.9801, 115.9465, 122.7717)
 
 # py-faster-rcnn's keys for its own paths, its speed, and proposals from files.
@@ -184,7 +185,7 @@ class Training(_Phase):
     shift: Annotated[float, Field(ge=0, le=0.5)] = 0
     colour_jitter: Fraction = 0
     object_size: Annotated[float, Field(ge=8, le=1024)] = 48
-    min_size: Annotated[int, Field(ge=32, le=960)] = 160
+    min_size: Annotated[int, Field(ge=32, le=LONGEST_SHORT_SIDE)] = 160
     partial_labels: bool = False
 
 

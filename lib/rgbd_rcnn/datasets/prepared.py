@@ -1,9 +1,9 @@
-"""Pre-computed depth files. Each is named by a hash of all that it was made from, so none can be stale."""
+"""Pre-computed planes. Each file is named by a hash of all that it was made from, so none can be stale."""
 
 import hashlib
 import io
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from importlib.resources import files
@@ -14,6 +14,7 @@ import numpy as np
 from rgbd_rcnn.datasets.cache import cache_root, known_digest, require_sound
 from rgbd_rcnn.datasets.frame import Frame
 from rgbd_rcnn.depth.channels import FROM_COLOUR, NEED_CAMERA, Planes, depth_planes, encode_depth, encodings
+from rgbd_rcnn.depth.stack import resize
 from rgbd_rcnn.errors import InputError
 from rgbd_rcnn.files import short_hash, write_atomically
 from rgbd_rcnn.progress import map_cached
@@ -46,9 +47,11 @@ def prepare(frames: Sequence[Frame], channels: Sequence[str]) -> int:
     return sum(map_cached(prepare_frame, frames, "Preparing frames"))
 
 
-def load_planes(frame: Frame, channels: Sequence[str]) -> Planes:
-    colour = frame.read_colour() if set(channels) & set(FROM_COLOUR) else np.empty(0)
-    planes = dict.fromkeys(FROM_COLOUR, colour) | depth_planes(channels, partial(_depth_plane, frame))
+def load_planes(frame: Frame, channels: Sequence[str], scale: float = 1) -> Planes:
+    """At any other `scale`, they are resized once and kept in the cache."""
+    load = partial(_whole_plane, frame) if scale == 1 else partial(_shrunk_plane, frame, scale)
+    colour = load("rgb") if set(channels) & set(FROM_COLOUR) else np.empty(0)
+    planes = dict.fromkeys(FROM_COLOUR, colour) | depth_planes(channels, load)
     return {name: planes[name] for name in channels}
 
 
@@ -83,18 +86,43 @@ def _recipe_digest() -> bytes:
     return hashlib.sha256(b"".join(files("rgbd_rcnn").joinpath(name).read_bytes() for name in _RECIPE)).digest()
 
 
-def _depth_plane(frame: Frame, name: str) -> np.ndarray:
+def _whole_plane(frame: Frame, name: str) -> np.ndarray:
+    if name == "rgb":
+        return frame.read_colour()
     if name == "raw":
         return frame.read_depth()
     path = _prepared_path(frame, name)
+    return _read_or(path, partial(_compute, frame, name, path))
+
+
+def _shrunk_plane(frame: Frame, scale: float, name: str) -> np.ndarray:
+    source = known_digest(frame.colour_path) if name == "rgb" else _prepared_path(frame, name).stem
+    path = cache_root() / f"shrunk/{name}/{short_hash((_reading(frame), source, scale))}.npz"
+
+    def shrink() -> np.ndarray:
+        plane = resize(_whole_plane(frame, name), scale, blend=name != "raw")
+        # A full disk should slow a training down, and not end it.
+        with suppress(InputError):
+            _write(path, plane)
+        return plane
+
+    return _read_or(path, shrink)
+
+
+def _read_or(path: Path, make: Callable[[], np.ndarray]) -> np.ndarray:
     # zipfile raises whatever a damaged file happens to trip.
     with suppress(Exception), zipfile.ZipFile(path) as archive:
         return np.load(io.BytesIO(archive.read("plane.npy")))
-    return _compute(frame, name, path)
+    return make()
 
 
 def _compute(frame: Frame, name: str, path: Path) -> np.ndarray:
     plane = encode_depth(name, fillable(frame.read_depth(), frame), frame.camera)
+    _write(path, plane)
+    return plane
+
+
+def _write(path: Path, plane: np.ndarray) -> None:
     packed = io.BytesIO()
     # The fastest level is several times quicker than `np.savez_compressed`'s, for slightly larger files.
     with (
@@ -103,4 +131,3 @@ def _compute(frame: Frame, name: str, path: Path) -> np.ndarray:
     ):
         np.save(member, plane)
     write_atomically(path, packed.getvalue())
-    return plane

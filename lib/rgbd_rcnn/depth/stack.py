@@ -56,7 +56,7 @@ def stack(planes: Planes, view: View, depth_range: DepthRange | None) -> np.ndar
     for name, plane in planes.items():
         blend = name != "raw"
         if (key := (id(plane), blend)) not in seen:
-            seen[key] = _resize(cv2.flip(plane, 1) if view.flipped else plane, view.scale, blend)
+            seen[key] = resize(cv2.flip(plane, 1) if view.flipped else plane, view.scale, blend)
         resized = relief_mm(seen[key]) if name == "relief" else seen[key]
         top, left = max(view.top, 0), max(view.left, 0)
         window = resized[top : view.top + view.height, left : view.left + view.width]
@@ -66,7 +66,7 @@ def stack(planes: Planes, view: View, depth_range: DepthRange | None) -> np.ndar
     return blob
 
 
-def _resize(plane: np.ndarray, scale: float, blend: bool) -> np.ndarray:
+def resize(plane: np.ndarray, scale: float, blend: bool) -> np.ndarray:
     """Raw depth is not blended, so that no hole leaks into a valid pixel."""
     if scale == 1:
         return plane

@@ -14,11 +14,10 @@ from rgbd_rcnn.depth.channels import NEED_RANGE, Channels
 from rgbd_rcnn.depth.stack import image_scale
 from rgbd_rcnn.engine.model import Model
 from rgbd_rcnn.ops.anchors import fitted_scales
-from rgbd_rcnn.settings import Settings, Training
+from rgbd_rcnn.settings import LONGEST_SHORT_SIDE, Settings, Training
 
 log = logging.getLogger(__name__)
 
-LONGEST_SHORT_SIDE = 960
 MOST_ENLARGEMENT = 2
 
 

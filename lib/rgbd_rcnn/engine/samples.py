@@ -12,7 +12,7 @@ from rgbd_rcnn.datasets.prepared import load_planes
 from rgbd_rcnn.depth.channels import FROM_COLOUR, Planes
 from rgbd_rcnn.depth.stack import View, stack
 from rgbd_rcnn.engine.model import Model
-from rgbd_rcnn.engine.views import draw_view, largest_view
+from rgbd_rcnn.engine.views import draw_view, largest_view, source_scale
 from rgbd_rcnn.ops.boxes import areas, clip, to_inclusive
 
 LEAST_SHARE_IN_CROP = 0.35
@@ -57,19 +57,20 @@ class Samples:
         if flipped:
             boxes = np.column_stack([frame.width - boxes[:, 2], boxes[:, 1], frame.width - boxes[:, 0], boxes[:, 3]])
         view = replace(draw_view(self.model.settings, (frame.width, frame.height), boxes, rng), flipped=bool(flipped))
-        planes = _jitter_colour(self._planes(index), self.settings.colour_jitter, rng)
+        scale = source_scale(self.model.settings, frame.width, frame.height)
+        planes = _jitter_colour(self._planes(index, scale), self.settings.colour_jitter, rng)
         classes = np.array([self._class_numbers[label] for label in labels], np.int64)
         labelled = np.zeros(len(self._class_numbers) + 1, np.float32)
         labelled[[0, *classes]] = 1
-        data = stack(planes, view, self.model.depth_range)[None]
+        data = stack(planes, replace(view, scale=view.scale / scale), self.model.depth_range)[None]
         im_info = np.array([[view.height, view.width, view.scale]], np.float32)
         return Sample((data, im_info, _gt_boxes(boxes, classes, view), labelled), str(frame.colour_path))
 
-    def _planes(self, index: int) -> Planes:
+    def _planes(self, index: int, scale: float) -> Planes:
         """The first frames that are read stay in memory, which spares a small data set all decoding."""
         if index in self._kept:
             return self._kept[index]
-        planes = load_planes(self.frames[index], self.model.channels)
+        planes = load_planes(self.frames[index], self.model.channels, scale)
         size = sum({id(plane): plane.nbytes for plane in planes.values()}.values())
         if size <= self._spare_bytes:
             self._kept[index], self._spare_bytes = planes, self._spare_bytes - size

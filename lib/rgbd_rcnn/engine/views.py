@@ -9,6 +9,8 @@ from rgbd_rcnn.depth.stack import View, image_scale
 from rgbd_rcnn.settings import Settings
 
 CROPS_ON_OBJECTS = 0.8
+MOST_PIXELS_KEPT_WHOLE = 1_000_000
+LARGEST_SCALE_WORTH_KEEPING = 0.7
 
 
 def largest_view(settings: Settings, width: int, height: int, side: int) -> View:
@@ -21,6 +23,18 @@ def largest_view(settings: Settings, width: int, height: int, side: int) -> View
         return View.whole(width, height, scale * train.zoom[1])
     whole = View.whole(width, height, scale)
     return View(scale, min(whole.width, train.crop_size), min(whole.height, train.crop_size))
+
+
+def source_scale(settings: Settings, width: int, height: int) -> float:
+    """The scale of the copy that a frame's views are cut from. A large frame takes longer to decode than a step.
+
+    The copy is a whole number of pixels wide, so that mirroring it moves no box.
+    """
+    train = settings.train
+    if train.crop_size is None or width * height <= MOST_PIXELS_KEPT_WHOLE:
+        return 1
+    scale = train.zoom[1] * max(largest_view(settings, width, height, int(side)).scale for side in train.scales)
+    return math.ceil(scale * width) / width if scale <= LARGEST_SCALE_WORTH_KEEPING else 1
 
 
 def draw_view(settings: Settings, size: tuple[int, int], boxes: np.ndarray, rng: np.random.Generator) -> View:

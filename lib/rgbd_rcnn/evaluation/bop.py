@@ -15,7 +15,7 @@ from rgbd_rcnn.errors import InputError, blaming
 from rgbd_rcnn.evaluation.detections import Detections
 from rgbd_rcnn.evaluation.scores import require_objects
 from rgbd_rcnn.files import read_json
-from rgbd_rcnn.ops.boxes import areas
+from rgbd_rcnn.ops.boxes import areas, to_corner_and_size
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +75,7 @@ def _targets(frames: Sequence[Frame]) -> Sequence[Frame]:
 
 
 def _records(image: int, edges: np.ndarray, classes: list[int | None], **columns: np.ndarray) -> list[dict[str, Any]]:
-    columns |= {"bbox": np.hstack([edges[:, :2], edges[:, 2:] - edges[:, :2]]), "area": areas(edges)}
+    columns |= {"bbox": to_corner_and_size(edges), "area": areas(edges)}
     return [
         dict(zip(columns, values, strict=True), image_id=image, category_id=number)
         for number, *values in zip(classes, *(column.tolist() for column in columns.values()), strict=True)

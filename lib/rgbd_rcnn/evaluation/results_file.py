@@ -17,6 +17,7 @@ from rgbd_rcnn.datasets.objects import MALFORMED, corner_and_size, whole_number
 from rgbd_rcnn.errors import InputError, blaming
 from rgbd_rcnn.evaluation.detections import Detections
 from rgbd_rcnn.files import read_json, write_atomically
+from rgbd_rcnn.ops.boxes import to_corner_and_size
 from rgbd_rcnn.ops.solids import CENTRE, SIZE, YAW
 
 log = logging.getLogger(__name__)
@@ -27,8 +28,7 @@ Names = Mapping[int | str, str]
 def as_rows(found: Detections) -> list[dict[str, Any]]:
     """`bbox` is x, y, width and height. A 3D box has `center`, `size` and `yaw` in its place."""
     if found.boxes.shape[1] == 4:
-        sized = np.hstack([found.boxes[:, :2], found.boxes[:, 2:] - found.boxes[:, :2]])
-        boxes = [{"bbox": box} for box in sized.round(3).tolist()]
+        boxes = [{"bbox": box} for box in to_corner_and_size(found.boxes).round(3).tolist()]
     else:
         boxes = [{"center": box[CENTRE], "size": box[SIZE], "yaw": box[YAW]} for box in found.boxes.round(6).tolist()]
     return [

@@ -19,6 +19,11 @@ def to_inclusive(edges: np.ndarray) -> np.ndarray:
     return np.hstack([edges[:, :2], np.maximum(edges[:, 2:] - 1, edges[:, :2])])
 
 
+def to_corner_and_size(edges: np.ndarray) -> np.ndarray:
+    """COCO's x, y, width and height."""
+    return np.hstack([edges[:, :2], edges[:, 2:] - edges[:, :2]])
+
+
 def areas(edges: np.ndarray) -> np.ndarray:
     return (edges[:, 2] - edges[:, 0]) * (edges[:, 3] - edges[:, 1])
 
