@@ -85,7 +85,7 @@ def test_the_thesis_nets_export(scenes, name):
     model = Trained(plan.model, plan.detection_net, WeightsFile("random", weights))
     caffe, graph = CaffeRuntime(model, Device()), model.as_onnx()
     for runtime in QUICKEST_FIRST:
-        other = for_graph(graph, plan.model.settings.changed({"TEST": {"RUNTIME": runtime}}).test)
+        other = for_graph(graph, plan.model.for_testing(None, ["TEST.RUNTIME", runtime]))
         for height, width in ((96, 128), (83, 101)):
             blob = rng.uniform(-1, 1, (4, height, width)).astype(np.float32)
             found, expected = (each(blob, 1.0, (width, height)) for each in (other, caffe))

@@ -1,6 +1,7 @@
 """The fast detector and YOLO."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from test_deploying import IN_CAFFE, assert_same
 
 from rgbd_rcnn import Detector
 from rgbd_rcnn.datasets.dataset import open_dataset
+from rgbd_rcnn.engine import training
 from rgbd_rcnn.engine.plan import Request, plan_new
 from rgbd_rcnn.engine.runtimes.choosing import QUICKEST_FIRST
 from rgbd_rcnn.engine.samples import Samples
@@ -18,6 +20,7 @@ from rgbd_rcnn.layers.device import Device
 from rgbd_rcnn.nets.caffemodel import read_caffemodel
 from rgbd_rcnn.nets.prototxt import read_net
 from rgbd_rcnn.ops import dense, yolo
+from rgbd_rcnn.ops.boxes import overlaps
 from rgbd_rcnn.shipped import MODELS
 
 BOXES, CLASSES = np.array([[3.0, 5, 25, 30], [20, 12, 46, 38]]), np.array([2, 0])
@@ -161,6 +164,36 @@ def test_each_runtime_finds_what_caffe_finds(learnt, runtime, rules):
     other = Detector.load(learnt[0], overrides=[*rules, "TEST.RUNTIME", runtime, "TEST.PRECISION", "float32"])
     for part in (np.s_[:], np.s_[3:, :101]):
         assert_same(*(each.detect(frame.read_colour()[part], frame.read_depth()[part]) for each in (other, caffe)))
+
+
+@pytest.mark.parametrize("learnt", ["fast"], indirect=True)
+def test_the_fast_detector_runs_in_8_bits_and_finds_the_same_objects(learnt, command, tmp_path):
+    run, frame = learnt[0], open_dataset(learnt[1]).frames[0]
+    command("export", "--net", run, "--output", tmp_path / "model.onnx")
+    detectors = [Detector.load(source, cpu=True) for source in (run, tmp_path / "model.onnx")]
+    assert {detector.runtime for detector in detectors} == {"OpenVINO, int8"}
+    detectors.append(Detector.load(run, cpu=True, overrides=IN_CAFFE))
+    rounded, exported, exact = (each.detect(frame.read_colour(), frame.read_depth()) for each in detectors)
+    assert_same(exported, rounded)
+    assert len(sure := exact.above(0.3).boxes) and (overlaps(sure, rounded.boxes, 0).max(axis=1) > 0.85).all()
+    assert 0 < abs(rounded.scores[0] - exact.scores[0]) < 0.1
+
+
+@pytest.mark.parametrize("learnt", ["fast"], indirect=True)
+def test_an_edited_net_does_not_use_the_ranges_of_the_trained_one(learnt, tmp_path):
+    edited = shutil.copytree(learnt[0], tmp_path / "run") / "test.prototxt"
+    edited.write_text(edited.read_text().replace("most_boxes: 200", "most_boxes: 20"))
+    assert Detector.load(edited.parent, cpu=True).runtime in ("OpenVINO, float32", "OpenVINO, bfloat16")
+
+
+def test_the_weights_survive_a_stop_while_their_ranges_are_measured(scenes, tmp_path, monkeypatch):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(training, "calibrated", stop)
+    with pytest.raises(KeyboardInterrupt):
+        training.train(Request(f"{scenes}:train", recipe="fast", iterations=1), tmp_path / "run", Device())
+    assert Detector.load(tmp_path / "run", cpu=True).runtime in ("OpenVINO, float32", "OpenVINO, bfloat16")
 
 
 def test_fine_tuning_keeps_the_head_for_the_same_classes_only(learnt, scenes, command, tmp_path):

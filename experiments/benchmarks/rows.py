@@ -12,7 +12,7 @@ from inputs import rendered, synthetic_records
 from machine import HAS_BFLOAT16, THREADS
 from plot import draw
 from sides import Launcher, Side
-from table import Figure, Line, accuracy_line, quickest, time_line
+from table import Figure, Line, accuracy_line, peer_lines, quickest, time_line
 from trainings import FAST, OURS, TORCHVISION, YOLO, Training, Trainings, YoloSetUp
 from worker import MOST_TIMED_INPUTS
 
@@ -79,16 +79,18 @@ class Rows:
         return f"The fast detector's accuracy, {self._halves}", [accuracy_line(ours, [yolo]), accuracy_line(yolo)]
 
     def fast_detect(self) -> Row:
-        ours, yolo = self._time(self._detecting(FAST), self._detecting(YOLO))
-        self._times |= {FAST: ours, YOLO: yolo}
+        ours, *yolo = self._time(self._detecting(FAST), self._detecting(YOLO), self._detecting(YOLO, int8=True))
+        self._times |= {FAST: ours, YOLO: quickest(yolo)}
         work = f"The fast detector, from array to boxes, {self._test_frames}: ms per frame"
-        return work, [time_line(ours), time_line(yolo, ours, 2)]
+        return work, [time_line(ours), *peer_lines(yolo, ours, 2)]
 
     def detect(self) -> Row:
         side = self._detecting
-        ours, *torchvision, yolo = self._time(side(OURS), side(TORCHVISION), side(TORCHVISION, True), side(YOLO))
-        self._times |= {OURS: ours, TORCHVISION: quickest(torchvision), YOLO: yolo}
-        lines = [time_line(peer, ours, 4 if peer is quickest(torchvision) else None) for peer in [*torchvision, yolo]]
+        peers = side(TORCHVISION), side(TORCHVISION, openvino=True), side(YOLO)
+        ours, *torchvision, yolo = self._time(side(OURS), *peers)
+        self._times |= {OURS: ours, TORCHVISION: quickest(torchvision)}
+        self._times.setdefault(YOLO, yolo)
+        lines = [*peer_lines(torchvision, ours, 4), time_line(yolo, ours)]
         return f"Detection, from array to boxes, {self._test_frames}: ms per frame", [time_line(ours), *lines]
 
     def fill(self) -> Row:
@@ -112,8 +114,8 @@ class Rows:
         )
         return f"Scoring {SCORED_IMAGES:,} images: ms", [time_line(ours), time_line(peer, ours, 2)]
 
-    def _detecting(self, entrant: str, openvino: bool = False) -> Side:
-        return self._trainings.detecting(Training(entrant, self._flags.minutes, self._flags.seeds[0]), openvino)
+    def _detecting(self, entrant: str, **options: bool) -> Side:
+        return self._trainings.detecting(Training(entrant, self._flags.minutes, self._flags.seeds[0]), **options)
 
     def _accuracies(self, *entrants: tuple[str, float]) -> list[Figure]:
         """The entrants, each with its minutes, take turns seed by seed."""

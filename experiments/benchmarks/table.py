@@ -47,6 +47,11 @@ def time_line(figure: Figure, ours: Figure | None = None, target: float | None =
     return line if target is None else _judged(line, f"{target:g}×", ratio >= target)
 
 
+def peer_lines(set_ups: Sequence[Figure], ours: Figure, target: float) -> list[Line]:
+    """The target is held against the quickest of a peer's set-ups."""
+    return [time_line(figure, ours, target if figure is quickest(set_ups) else None) for figure in set_ups]
+
+
 def accuracy_line(figure: Figure, peers: Sequence[Figure] = (), target_points: float = 0) -> Line:
     """Our line gives the lead over the peer with the best mean, in hundredths of mAP."""
     line = _line(figure, f"{mean(figure.values):.3f} ({min(figure.values):.3f} to {max(figure.values):.3f})")

@@ -65,7 +65,7 @@ def detect(job: Job) -> Iterator[Work]:
     for layer in list(filter(parametrize.is_parametrized, model.modules())):
         parametrize.remove_parametrizations(layer, "weight")
     parts = model.backbone, model.rpn.head, model.roi_heads.box_head
-    if job["openvino"]:
+    if job.get("openvino"):
         # PyTorch's second thread would spin while OpenVINO's need the core.
         torch.set_num_threads(1)
         _run_in_openvino(parts, job["precision"])

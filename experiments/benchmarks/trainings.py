@@ -78,10 +78,11 @@ class Trainings:
         """The `mAP` on the test frames, and the `runtime` that detected."""
         return kept(self._folder(training) / f"score-{self._test_listing.name}", lambda: self._score(training))
 
-    def detecting(self, training: Training, openvino: bool = False) -> Side:
+    def detecting(self, training: Training, **options: bool) -> Side:
+        """torchvision has the option `openvino`, and YOLO11n `int8`."""
         self.trained(training)
         job = {"test": self.test.source, "listing": self._test_listing, "classes": self.train.classes}
-        return self._side(training, "detect", job | {"openvino": openvino})
+        return self._side(training, "detect", job | {"train_listing": self._train_listing, **options})
 
     def _folder(self, training: Training) -> Path:
         name = self._yolo.folder_name if training.entrant == YOLO else training.entrant

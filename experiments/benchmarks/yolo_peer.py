@@ -17,6 +17,7 @@ from ultralytics.utils import USER_CONFIG_DIR
 from worker import Job, Work
 
 STRIDE, BATCH = 32, 4
+CALIBRATED_FRAMES = 300
 
 
 def train(job: Job) -> None:
@@ -46,12 +47,12 @@ def train(job: Job) -> None:
 
 @contextmanager
 def detect(job: Job) -> Iterator[Work]:
-    """Exported to OpenVINO at the shape of the first frame. OpenVINO chooses the precision."""
+    """Exported to OpenVINO at the shape of the first frame. Without `int8`, OpenVINO chooses the precision."""
     _stay_offline()
     frames, classes = json.loads(Path(job["listing"]).read_text())["frames"], job["classes"]
     sides = frames[0]["height"], frames[0]["width"]
     shape = [STRIDE * math.ceil(side * job["long_side"] / max(sides) / STRIDE) for side in sides]
-    model = YOLO(YOLO(Path(job["model"], "model.pt")).export(format="openvino", imgsz=shape), task="detect")
+    model = YOLO(_exported(job, shape), task="detect")
 
     def find(bgr: np.ndarray) -> dict[str, object]:
         found = model.predict(bgr, imgsz=shape, conf=0.01, max_det=100, device="cpu", verbose=False)[0].boxes
@@ -60,8 +61,18 @@ def detect(job: Job) -> Iterator[Work]:
 
     find(cv2.imread(frames[0]["path"]))
     hint = model.predictor.model.ov_compiled_model.get_property("INFERENCE_PRECISION_HINT").get_type_name()
-    precision = {"f32": "float32", "f16": "float16", "bf16": "bfloat16"}[hint]
+    precision = "int8" if job.get("int8") else {"f32": "float32", "f16": "float16", "bf16": "bfloat16"}[hint]
     yield Work(f"OpenVINO, {precision}", find, ((cv2.imread(frame["path"]),) for frame in frames))
+
+
+def _exported(job: Job, shape: list[int]) -> str:
+    """8 bits are calibrated by Ultralytics itself, on the training frames."""
+    model = YOLO(Path(job["model"], "model.pt"))
+    if not job.get("int8"):
+        return model.export(format="openvino", imgsz=shape)
+    with tempfile.TemporaryDirectory() as scratch:
+        data = _write_dataset(json.loads(Path(job["train_listing"]).read_text()), Path(scratch), CALIBRATED_FRAMES)
+        return model.export(format="openvino", imgsz=shape, int8=True, data=data)
 
 
 def _stay_offline() -> None:
@@ -70,12 +81,12 @@ def _stay_offline() -> None:
     (USER_CONFIG_DIR / "Arial.ttf").touch()
 
 
-def _write_dataset(listing: dict[str, Any], root: Path) -> Path:
+def _write_dataset(listing: dict[str, Any], root: Path, validated: int = 1) -> Path:
     """The pictures are copied, because Ultralytics rewrites JPEGs that it finds fault with.
 
-    It always validates after training. Nothing is chosen by that, so one frame is enough.
+    It always validates after training. Nothing is chosen by that, so one frame is enough there.
     """
-    for split, frames in (("train", listing["frames"]), ("val", listing["frames"][:1])):
+    for split, frames in (("train", listing["frames"]), ("val", listing["frames"][:validated])):
         for kind in ("images", "labels"):
             (root / kind / split).mkdir(parents=True)
         for number, frame in enumerate(frames):

@@ -17,4 +17,4 @@ TEST:
   SCORE_THRESH: 0.01
   NMS: 0.45
   USE_SIZES: true
-  PRECISION: bfloat16
+  PRECISION: int8

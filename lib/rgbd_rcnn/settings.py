@@ -200,7 +200,7 @@ class Testing(_Phase):
     max_detections: Count = 100
     use_sizes: bool = False
     runtime: Literal["auto", "caffe", "openvino", "onnxruntime"] = "auto"
-    precision: Literal["float32", "bfloat16"] = "float32"
+    precision: Literal["float32", "bfloat16", "int8"] = "float32"
 
 
 class Settings(Config):

@@ -92,7 +92,7 @@ class Detector:
             exported = Exported.open(path, config, overrides)
             # The runtimes' errors have no narrower class in common.
             with blaming(f"{path} cannot be run, and may be damaged", Exception):
-                runtime = choosing.for_graph(exported.graph, exported.model.settings.test)
+                runtime = choosing.for_graph(exported.graph, exported.model)
                 return cls(exported.model, runtime, exported.first_filters, Run.holding(path))
         from rgbd_rcnn.engine.trained import Trained
 

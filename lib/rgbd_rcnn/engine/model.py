@@ -1,6 +1,6 @@
 """What must be known about a net, besides its weights, to use it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,9 @@ LEAST_SHARE_IN_REACH = 0.01
 FRAMES_CHECKED = 12
 KIND_3D = "3d"
 
+Ranges = Mapping[str, tuple[float, float]]
+"""The least and the greatest input of each convolution, by its layer's name."""
+
 
 @dataclass(frozen=True)
 class Model:
@@ -35,6 +38,7 @@ class Model:
     channels: Channels
     settings: Settings
     sizes: ClassSizes | None = None
+    ranges: Ranges | None = None
     scale_is_remembered: bool = False
 
     @property
@@ -91,7 +95,8 @@ class Model:
 
     def as_json(self) -> dict[str, Any]:
         stored = {"classes": list(self.classes), "channels": "+".join(self.channels)}
-        return stored | {"settings": self.settings.as_json()} | ({"sizes": self.sizes.as_json()} if self.sizes else {})
+        measured = {"sizes": self.sizes and self.sizes.as_json(), "ranges": self.ranges}
+        return stored | {"settings": self.settings.as_json()} | {key: value for key, value in measured.items() if value}
 
     @classmethod
     def from_json(cls, stored: Any, source: object) -> Model:
@@ -102,7 +107,10 @@ class Model:
             sizes = ClassSizes.from_json(stored["sizes"]) if "sizes" in stored else None
             if sizes and len(sizes.examples_mm) != len(stored["classes"]):
                 raise ValueError("its sizes are not those of its classes")
-            return cls(tuple(stored["classes"]), parse_channels(stored["channels"]), settings, sizes)
+            ranges = {name: (float(low), float(high)) for name, (low, high) in stored.get("ranges", {}).items()}
+            if not np.isfinite(list(ranges.values())).all():
+                raise ValueError("its ranges are not finite")
+            return cls(tuple(stored["classes"]), parse_channels(stored["channels"]), settings, sizes, ranges or None)
 
 
 def require_same_unit(trained_with: float | None, stated: Iterable[float | None], source: object) -> None:

@@ -1,7 +1,7 @@
 """Opening what training stored: a run folder, a caffemodel from one, or a caffemodel from py-faster-rcnn."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -74,6 +74,8 @@ class Trained:
             net = fit(net, Shape(len(model.classes) + 1, model.channel_count, side, side), model.settings)
         if prototxt or not run or run.was_edited(net_path):
             rehearse(net, net_path)
+            # They were measured in another net.
+            model = replace(model, ranges=None)
         return cls(model, net, named_for(net, weights), run)
 
     @property

@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from rgbd_rcnn.engine.calibrating import calibrated
 from rgbd_rcnn.engine.checkpoint import Checkpoints
 from rgbd_rcnn.engine.loop import Course, require_finite, take_steps
 from rgbd_rcnn.engine.monitor import logging_to
@@ -120,8 +121,11 @@ def finish(run: Run, plan: Plan, solver: Any, checkpoints: Checkpoints, device: 
         with prefetched(Samples(plan.dataset.frames, model), first_sample, worker_count(device)) as samples:
             stepper = Stepper(solver, samples, model.settings.rng_seed)
             stopping = take_steps(run, _course(run, plan, solver), stepper, checkpoints, seconds)
-        save_weights(run.weights, plan, weights_of(solver.net), solver.iter)
+        save_weights(run.weights, plan, weights := weights_of(solver.net), solver.iter)
         run.checkpoint.unlink(missing_ok=True)
+        # The weights are safe by now, whatever happens to the measuring. A stage has only a part of the detector.
+        if model.settings.test.precision == "int8" and not plan.stage:
+            save_weights(run.weights, calibrated(plan, weights, device), weights, solver.iter)
         log.info("Finished after %d iterations.", solver.iter)
     return stopping
 

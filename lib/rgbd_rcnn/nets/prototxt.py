@@ -22,6 +22,7 @@ Solver = Any
 LayerSpec = Any
 
 LAYER_MODULE = "rgbd_rcnn.layers"
+CONVOLUTIONS = ("Convolution", "Deconvolution")
 INPUT_SCALE = "input_scale"
 SLICE, DEPTH_BRANCH = "colour_and_depth", "depth_"
 """In a net with two branches, the layer that parts the channels, and the prefix of the second branch's layers."""
@@ -110,7 +111,7 @@ def is_ours(layer: LayerSpec, kind: str) -> bool:
 
 
 def has_filler(layer: LayerSpec) -> bool:
-    if layer.type in ("Convolution", "Deconvolution"):
+    if layer.type in CONVOLUTIONS:
         return layer.convolution_param.HasField("weight_filler")
     if layer.type == "InnerProduct":
         return layer.inner_product_param.HasField("weight_filler")

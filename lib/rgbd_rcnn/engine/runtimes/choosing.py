@@ -4,9 +4,9 @@ from contextlib import suppress
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
+from rgbd_rcnn.engine.model import Model
 from rgbd_rcnn.engine.runtimes import Runtime
 from rgbd_rcnn.errors import InputError, blaming
-from rgbd_rcnn.settings import Testing
 
 if TYPE_CHECKING:
     import onnx
@@ -26,25 +26,26 @@ def for_trained(trained: Trained, gpu: int | None, cpu: bool) -> Runtime:
         require_installed("onnx")
         choose_device(cpu=True).activate()
         with blaming(trained.weights.source, LookupError):
-            return for_graph(trained.as_onnx(), settings)
+            return for_graph(trained.as_onnx(), trained.model)
     device = choose_device(gpu, cpu)
     device.activate()
     if settings.runtime == "auto" and not device.is_gpu and find_spec("onnx") and any(map(find_spec, QUICKEST_FIRST)):
         from rgbd_rcnn.nets.exporting import UnsupportedLayerError
 
         with suppress(UnsupportedLayerError):
-            return for_graph(trained.as_onnx(), settings)
+            return for_graph(trained.as_onnx(), trained.model)
     return CaffeRuntime(trained, device)
 
 
-def for_graph(graph: onnx.ModelProto, settings: Testing) -> Runtime:
+def for_graph(graph: onnx.ModelProto, model: Model) -> Runtime:
+    settings = model.settings.test
     if settings.runtime == "caffe":
         raise InputError("TEST.RUNTIME is caffe, which cannot run an exported model")
     wanted = QUICKEST_FIRST if settings.runtime == "auto" else (settings.runtime,)
     if require_installed(*wanted) == "openvino":
         from rgbd_rcnn.engine.runtimes.in_openvino import OpenVinoRuntime
 
-        return OpenVinoRuntime(graph, settings.precision == "bfloat16")
+        return OpenVinoRuntime(graph, settings.precision, model.ranges)
     from rgbd_rcnn.engine.runtimes.in_onnxruntime import OnnxRuntime
 
     return OnnxRuntime(graph)

@@ -7,7 +7,9 @@ import numpy as np
 import onnx
 from onnx.utils import Extractor
 
+from rgbd_rcnn.engine.model import Ranges
 from rgbd_rcnn.engine.runtimes import Found, net_inputs
+from rgbd_rcnn.engine.runtimes.quantising import quantised
 
 # Importing OpenVINO reports to its makers, unless this module cannot be found.
 sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
@@ -16,20 +18,27 @@ from openvino import Core, opset13  # noqa: E402
 
 
 class OpenVinoRuntime:
-    """The graph runs in two parts, because bfloat16 suits the convolutions but cannot hold a box's coordinates."""
+    """The graph runs in two parts, because few bits suit the convolutions but cannot hold a box's coordinates."""
 
-    def __init__(self, graph: onnx.ModelProto, bfloat16: bool) -> None:
+    def __init__(self, graph: onnx.ModelProto, precision: str, ranges: Ranges | None) -> None:
+        """Where `precision` is not to be had, the next finer one is taken."""
         self._core = Core()
-        bfloat16 = bfloat16 and "BF16" in self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-        self.name = f"OpenVINO, {'bfloat16' if bfloat16 else 'float32'}"
+        abilities = self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        if precision == "int8" and not (ranges and "INT8" in abilities):
+            precision = "bfloat16"
+        if precision == "bfloat16" and "BF16" not in abilities:
+            precision = "float32"
+        self.name = f"OpenVINO, {precision}"
         parts, maps = Extractor(graph), [value.name for value in graph.graph.value_info]
-        trunk, rest = (
-            self._core.read_model(parts.extract_model(*ends).SerializeToString())
-            for ends in ((["data"], maps), ([*maps, "im_info", "image_size"], ["boxes", "scores", "classes"]))
-        )
+        front = parts.extract_model(["data"], maps)
+        if precision == "int8" and ranges:
+            front = quantised(front, ranges)
+        back = parts.extract_model([*maps, "im_info", "image_size"], ["boxes", "scores", "classes"])
+        trunk, rest = (self._core.read_model(part.SerializeToString()) for part in (front, back))
         rest.reshape({name: output.partial_shape for name, output in zip(maps, trunk.outputs, strict=True)})
         _align_with_channels_last(rest)
-        self._trunk, self._rest = self._compiled(trunk, "bf16" if bfloat16 else "f32"), self._compiled(rest, "f32")
+        self._trunk = self._compiled(trunk, "bf16" if precision == "bfloat16" else "f32")
+        self._rest = self._compiled(rest, "f32")
 
     def __call__(self, blob: np.ndarray, scale: float, size: tuple[int, int]) -> Found:
         inputs = net_inputs(blob, scale)

@@ -11,7 +11,7 @@ from rgbd_rcnn.nets.exporting.graph import Graph, Value
 from rgbd_rcnn.nets.exporting.stock_layers import UnsupportedLayerError, translate
 from rgbd_rcnn.nets.families import family_of, is_one_stage
 from rgbd_rcnn.nets.one_stage_fitting import input_size
-from rgbd_rcnn.nets.prototxt import LAYER_MODULE, Net, options_of
+from rgbd_rcnn.nets.prototxt import CONVOLUTIONS, LAYER_MODULE, Net, options_of
 from rgbd_rcnn.ops.detection import DetectionRules
 
 __all__ = ["UnsupportedLayerError", "as_onnx"]
@@ -37,6 +37,8 @@ def as_onnx(net: Net, weights: Weights, channel_count: int, rules: DetectionRule
         bottoms = [blobs[name] for name in layer.bottom]
         kind = layer.python_param.layer if layer.python_param.module == LAYER_MODULE else ""
         tops = _OURS[kind](options_of(layer), *bottoms) if kind in _OURS else translate(layer, weights, bottoms)
+        if layer.type in CONVOLUTIONS:
+            graph.nodes[-1].name = layer.name
         blobs |= zip(layer.top, tops if isinstance(tops, tuple) else [tops], strict=False)
         if kind in _OURS and kind != "ProposalLayer":
             maps.append(bottoms[0])
