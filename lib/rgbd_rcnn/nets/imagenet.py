@@ -18,6 +18,8 @@ from rgbd_rcnn.settings import PIXEL_MEANS_BGR
 
 HUB_NAMES = {"VGG16": "timm/vgg16.tv_in1k", "ResNet18": "timm/resnet18.tv_in1k"}
 ZF_FILE = Path("data/imagenet_models/ZF.v2.caffemodel")
+LONGEST_WAIT_SECONDS = 86_400
+"""The hub's client overflows on a timeout of over 24 days, such as people set to mean none."""
 
 TORCH_MEANS = np.array([0.485, 0.456, 0.406])
 TORCH_STDS = np.array([0.229, 0.224, 0.225])
@@ -57,8 +59,9 @@ def _default_source(architecture: str | None) -> str:
 
 def _download(name: str) -> Path:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache  # Reads the variable above.
+    from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache  # Reads the variable above.
 
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT_SECONDS)
     with blaming(f"{name} is not a file, and could not be downloaded from huggingface.co", Exception):
         cached = try_to_load_from_cache(name, "model.safetensors")
         return Path(cached if isinstance(cached, str) else hf_hub_download(name, "model.safetensors"))
