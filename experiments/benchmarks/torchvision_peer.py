@@ -77,7 +77,7 @@ def detect(job: Job) -> Iterator[Work]:
         (found,) = model([_as_tensor(rgb)])
         return found | {"labels": [classes[number - 1] for number in found["labels"].tolist()]}
 
-    runtime = f"{'OpenVINO with PyTorch' if job['openvino'] else 'PyTorch'}, {job['precision']}"
+    runtime = f"{'OpenVINO with PyTorch' if job.get('openvino') else 'PyTorch'}, {job['precision']}"
     yield Work(runtime, find, ((cv2.imread(frame["path"], cv2.IMREAD_COLOR_RGB),) for frame in frames))
 
 
