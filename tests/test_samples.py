@@ -8,6 +8,7 @@ from handmade import voc_object, write_sixd, write_voc
 from PIL import Image
 
 from rgbd_rcnn import InputError
+from rgbd_rcnn.datasets import prepared
 from rgbd_rcnn.datasets.dataset import open_dataset
 from rgbd_rcnn.datasets.frame import Frame
 from rgbd_rcnn.datasets.known import LINEMOD_CAMERA
@@ -73,6 +74,8 @@ def test_boxes_follow_the_shrunk_copy_of_a_large_frame(tmp_path):
 
 
 def test_a_large_frame_is_decoded_once_until_it_changes(tmp_path, monkeypatch):
+    monkeypatch.setattr(prepared, "SPARED_BYTES", 0)
+
     def first_image():
         return samples_of(tmp_path, ("rgb", "raw"), CROP_SIZE=80)[0].blobs[0]
 
@@ -90,6 +93,13 @@ def test_a_large_frame_gives_the_same_sample_where_its_copy_cannot_be_kept(tmp_p
     first = samples_of(write_large(tmp_path), ("rgb",), CROP_SIZE=80)[0].blobs[0]
     monkeypatch.setenv("RGBD_RCNN_CACHE", str(tmp_path / "depth/a.png"))
     np.testing.assert_array_equal(samples_of(tmp_path, ("rgb",), CROP_SIZE=80)[0].blobs[0], first)
+
+
+def test_shrunk_copies_do_not_fill_the_disk(tmp_path, monkeypatch):
+    monkeypatch.setenv("RGBD_RCNN_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(prepared, "SPARED_BYTES", 10**18)
+    assert samples_of(write_large(tmp_path / "data"), ("rgb",), CROP_SIZE=80)[0].blobs[0].any()
+    assert not (tmp_path / "cache/shrunk").exists()
 
 
 @pytest.mark.parametrize(("object_size", "least", "side"), [(22, 32, 64), (22, 192, 192), (17, 32, 48), (500, 32, 96)])

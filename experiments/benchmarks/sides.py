@@ -18,6 +18,8 @@ from worker import Job
 WORKER = Path(__file__).with_name("worker.py")
 SETTLING_SECONDS = 0.5
 MEMORY_POLL_SECONDS = 0.05
+KEEP_FREED_MEMORY = ("MALLOC_MMAP_MAX_=0", "MALLOC_TRIM_THRESHOLD_=8000000000")
+"""PyTorch frees its tensors at every step, and would wait for the kernel to hand it the pages again."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,11 @@ class Side:
     function: str
     job: Job
     python: str | Path = sys.executable
+
+    @property
+    def command(self) -> list[object]:
+        """The peers get a tuned allocator. We get none, as our users do."""
+        return ["env", *(KEEP_FREED_MEMORY if self.python != sys.executable else ()), self.python, WORKER]
 
 
 @dataclass(frozen=True)
@@ -69,12 +76,12 @@ class Launcher:
         return peak
 
     def finish_side(self, side: Side) -> float:
-        return self.finish(side.name, [side.python, WORKER], json.dumps(["call", side.function, side.job], default=str))
+        return self.finish(side.name, side.command, json.dumps(["call", side.function, side.job], default=str))
 
     @contextmanager
     def _worker(self, command: str, side: Side) -> Iterator[subprocess.Popen]:
         request = json.dumps([command, side.function, side.job], default=str)
-        with self._started([side.python, WORKER], request, keep_output=True) as process:
+        with self._started(side.command, request, keep_output=True) as process:
             yield process
 
     @contextmanager

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import shutil
 import zipfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -28,6 +29,9 @@ _RECIPE = (
     "depth/normals.py",
     "depth/planes.py",
 )
+_SHRINKING = ("datasets/images.py", "datasets/prepared.py", "depth/stack.py")
+SPARED_BYTES = 5 * 10**9
+"""Shrunk copies only save time, so they leave this much of the disk to the snapshots."""
 
 
 def cache_folder() -> Path:
@@ -78,12 +82,12 @@ def _prepared_path(frame: Frame, name: str) -> Path:
 
 def _reading(frame: Frame) -> tuple[object, ...]:
     """What decides how a depth file is read, besides its content."""
-    return _recipe_digest(), type(frame).__name__, frame.mm_per_unit, frame.width, frame.height
+    return _code_digest(_RECIPE), type(frame).__name__, frame.mm_per_unit, frame.width, frame.height
 
 
 @cache
-def _recipe_digest() -> bytes:
-    return hashlib.sha256(b"".join(files("rgbd_rcnn").joinpath(name).read_bytes() for name in _RECIPE)).digest()
+def _code_digest(names: tuple[str, ...]) -> bytes:
+    return hashlib.sha256(b"".join(files("rgbd_rcnn").joinpath(name).read_bytes() for name in names)).digest()
 
 
 def _whole_plane(frame: Frame, name: str) -> np.ndarray:
@@ -96,14 +100,16 @@ def _whole_plane(frame: Frame, name: str) -> np.ndarray:
 
 
 def _shrunk_plane(frame: Frame, scale: float, name: str) -> np.ndarray:
+    """Pixels are picked, not blended, so that a sample is blended once, as a frame is in detection."""
     source = known_digest(frame.colour_path) if name == "rgb" else _prepared_path(frame, name).stem
-    path = cache_root() / f"shrunk/{name}/{short_hash((_reading(frame), source, scale))}.npz"
+    path = cache_root() / f"shrunk/{name}/{short_hash((_code_digest(_SHRINKING), source, scale))}.npz"
 
     def shrink() -> np.ndarray:
-        plane = resize(_whole_plane(frame, name), scale, blend=name != "raw")
-        # A full disk should slow a training down, and not end it.
-        with suppress(InputError):
-            _write(path, plane)
+        plane = resize(_whole_plane(frame, name), scale, blend=False)
+        with suppress(InputError, OSError):
+            cache_root().mkdir(parents=True, exist_ok=True)
+            if shutil.disk_usage(cache_root()).free > SPARED_BYTES:
+                _write(path, plane)
         return plane
 
     return _read_or(path, shrink)
