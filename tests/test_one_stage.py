@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import signal
 
 import numpy as np
 import pytest
@@ -11,7 +12,9 @@ from test_deploying import IN_CAFFE, assert_same
 from rgbd_rcnn import Detector
 from rgbd_rcnn.datasets.dataset import open_dataset
 from rgbd_rcnn.engine import training
+from rgbd_rcnn.engine.calibrating import calibrated
 from rgbd_rcnn.engine.plan import Request, plan_new
+from rgbd_rcnn.engine.runtimes import in_openvino
 from rgbd_rcnn.engine.runtimes.choosing import QUICKEST_FIRST
 from rgbd_rcnn.engine.samples import Samples
 from rgbd_rcnn.engine.stepper import Stepper
@@ -25,6 +28,7 @@ from rgbd_rcnn.shipped import MODELS
 
 BOXES, CLASSES = np.array([[3.0, 5, 25, 30], [20, 12, 46, 38]]), np.array([2, 0])
 YOLO_ON_RESNET = MODELS / "YOLO/resnet18/solver.prototxt"
+UNROUNDED = ("OpenVINO, float32", "OpenVINO, bfloat16")
 
 
 def slopes(function, values):
@@ -166,6 +170,7 @@ def test_each_runtime_finds_what_caffe_finds(learnt, runtime, rules):
         assert_same(*(each.detect(frame.read_colour()[part], frame.read_depth()[part]) for each in (other, caffe)))
 
 
+@pytest.mark.skipif(in_openvino._has_amx(), reason="8 bits are not used with AMX")
 @pytest.mark.parametrize("learnt", ["fast"], indirect=True)
 def test_the_fast_detector_runs_in_8_bits_and_finds_the_same_objects(learnt, command, tmp_path):
     run, frame = learnt[0], open_dataset(learnt[1]).frames[0]
@@ -183,17 +188,33 @@ def test_the_fast_detector_runs_in_8_bits_and_finds_the_same_objects(learnt, com
 def test_an_edited_net_does_not_use_the_ranges_of_the_trained_one(learnt, tmp_path):
     edited = shutil.copytree(learnt[0], tmp_path / "run") / "test.prototxt"
     edited.write_text(edited.read_text().replace("most_boxes: 200", "most_boxes: 20"))
-    assert Detector.load(edited.parent, cpu=True).runtime in ("OpenVINO, float32", "OpenVINO, bfloat16")
+    assert Detector.load(edited.parent, cpu=True).runtime in UNROUNDED
 
 
-def test_the_weights_survive_a_stop_while_their_ranges_are_measured(scenes, tmp_path, monkeypatch):
-    def stop(*_):
-        raise KeyboardInterrupt
+@pytest.mark.parametrize("learnt", ["fast"], indirect=True)
+def test_a_processor_with_amx_gets_no_8_bits(learnt, monkeypatch):
+    monkeypatch.setattr(in_openvino, "_has_amx", lambda: True)
+    assert Detector.load(learnt[0], cpu=True).runtime in UNROUNDED
 
-    monkeypatch.setattr(training, "calibrated", stop)
-    with pytest.raises(KeyboardInterrupt):
+
+def test_a_stop_waits_for_the_ranges(scenes, tmp_path, monkeypatch):
+    def interrupted(*arguments):
+        signal.raise_signal(signal.SIGINT)
+        return calibrated(*arguments)
+
+    monkeypatch.setattr(training, "calibrated", interrupted)
+    run = training.train(Request(f"{scenes}:train", recipe="fast", iterations=1), tmp_path / "run", Device())
+    assert read_caffemodel(run.weights).notes["ranges"]["head"][1] > 0
+
+
+def test_the_weights_survive_a_failure_to_measure_their_ranges(scenes, tmp_path, monkeypatch):
+    def fail(*_):
+        raise MemoryError
+
+    monkeypatch.setattr(training, "calibrated", fail)
+    with pytest.raises(MemoryError):
         training.train(Request(f"{scenes}:train", recipe="fast", iterations=1), tmp_path / "run", Device())
-    assert Detector.load(tmp_path / "run", cpu=True).runtime in ("OpenVINO, float32", "OpenVINO, bfloat16")
+    assert Detector.load(tmp_path / "run", cpu=True).runtime in UNROUNDED
 
 
 def test_fine_tuning_keeps_the_head_for_the_same_classes_only(learnt, scenes, command, tmp_path):
@@ -208,6 +229,7 @@ def test_fine_tuning_keeps_the_head_for_the_same_classes_only(learnt, scenes, co
 
 def test_what_needs_two_stages_is_refused(learnt, refusal, tmp_path):
     run, imdb = learnt
+    assert "fc6" in refusal("compress", "--net", run, "--output", tmp_path / "smaller")
     assert "one stage" in refusal("propose", "--net", run, "--imdb", imdb, "--output", tmp_path / "found.npz")
     flags = ("--imdb", imdb, "--solver", run / "solver.prototxt", "--output", tmp_path / "run")
     assert "one stage" in refusal("train-alternating", *flags)

@@ -72,7 +72,7 @@ def _exported(job: Job, shape: list[int]) -> str:
         return model.export(format="openvino", imgsz=shape)
     with tempfile.TemporaryDirectory() as scratch:
         data = _write_dataset(json.loads(Path(job["train_listing"]).read_text()), Path(scratch), CALIBRATED_FRAMES)
-        return model.export(format="openvino", imgsz=shape, int8=True, data=data)
+        return model.export(format="openvino", imgsz=shape, quantize=8, data=data)
 
 
 def _stay_offline() -> None:

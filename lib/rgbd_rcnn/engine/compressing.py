@@ -13,6 +13,7 @@ from rgbd_rcnn.engine.trained import Trained
 from rgbd_rcnn.errors import InputError
 from rgbd_rcnn.files import write_atomically
 from rgbd_rcnn.nets.caffemodel import Weights, write_caffemodel
+from rgbd_rcnn.nets.families import is_one_stage
 from rgbd_rcnn.nets.prototxt import LayerSpec, Net, as_text, insert_before
 
 USUAL_RANKS = {"fc6": 1024, "fc7": 256}
@@ -26,6 +27,8 @@ def compress(source: Path, ranks: Mapping[str, int | None], output: Path) -> Non
     trained = Trained.open(source)
     if trained.run is None:
         raise InputError(f"{source}: is not in a run folder")
+    if is_one_stage(trained.net):
+        raise InputError(f"{source}: has one stage, so it has no fc6 and fc7 to compress")
     net, weights = copy.deepcopy(trained.net), dict(trained.weights.weights)
     for name, rank in ranks.items():
         layer = next((layer for layer in net.layer if layer.name == name and layer.type == "InnerProduct"), None)

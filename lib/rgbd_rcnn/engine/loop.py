@@ -40,7 +40,7 @@ def take_steps(run: Run, course: Course, stepper: Stepper, checkpoints: Checkpoi
     """`seconds` have been spent already. Returns whether a stop was asked for during the last step."""
     solver, began = stepper.solver, None
     share_done = course.budget.share_done(solver.iter, seconds)
-    with monitoring(run, stepper.loss_names, solver.iter) as monitor, _stop_requests() as stops:
+    with monitoring(run, stepper.loss_names, solver.iter) as monitor, stop_requests() as stops:
         while share_done < 1:
             if course.cosine_rate:
                 solver.param.base_lr = course.cosine_rate * cosine_factor(share_done)
@@ -75,7 +75,7 @@ def require_finite(weights: Weights, iteration: int) -> None:
 
 
 @contextmanager
-def _stop_requests() -> Iterator[list[int]]:
+def stop_requests() -> Iterator[list[int]]:
     """Collects the signals that ask for a stop, so that the step in hand can be finished and saved."""
     requests: list[int] = []
     before = {

@@ -7,7 +7,7 @@ from typing import Any
 
 from rgbd_rcnn.engine.calibrating import calibrated
 from rgbd_rcnn.engine.checkpoint import Checkpoints
-from rgbd_rcnn.engine.loop import Course, require_finite, take_steps
+from rgbd_rcnn.engine.loop import Course, require_finite, stop_requests, take_steps
 from rgbd_rcnn.engine.monitor import logging_to
 from rgbd_rcnn.engine.plan import Plan, Request, check_repeated, plan_new, plan_resumed
 from rgbd_rcnn.engine.prefetch import prefetched
@@ -125,7 +125,9 @@ def finish(run: Run, plan: Plan, solver: Any, checkpoints: Checkpoints, device: 
         run.checkpoint.unlink(missing_ok=True)
         # The weights are safe by now, whatever happens to the measuring. A stage has only a part of the detector.
         if model.settings.test.precision == "int8" and not plan.stage:
-            save_weights(run.weights, calibrated(plan, weights, device), weights, solver.iter)
+            log.info("Measuring the net's values, for detection in 8 bits.")
+            with stop_requests():
+                save_weights(run.weights, calibrated(plan, weights, device), weights, solver.iter)
         log.info("Finished after %d iterations.", solver.iter)
     return stopping
 

@@ -1,6 +1,7 @@
 """Detecting with OpenVINO, on the CPU."""
 
 import sys
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ class OpenVinoRuntime:
         """Where `precision` is not to be had, the next finer one is taken."""
         self._core = Core()
         abilities = self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-        if precision == "int8" and not (ranges and "INT8" in abilities):
+        if precision == "int8" and not (ranges and "INT8" in abilities and not _has_amx()):
             precision = "bfloat16"
         if precision == "bfloat16" and "BF16" not in abilities:
             precision = "float32"
@@ -49,6 +50,11 @@ class OpenVinoRuntime:
 
     def _compiled(self, part: Any, precision: str) -> Any:
         return self._core.compile_model(part, "CPU", {"INFERENCE_PRECISION_HINT": precision}).create_infer_request()
+
+
+def _has_amx() -> bool:
+    """OpenVINO's issue 37577 reports a crash there, with 8 bits and pictures whose size is not fixed."""
+    return sys.platform == "linux" and "amx_int8" in Path("/proc/cpuinfo").read_text()
 
 
 def _align_with_channels_last(part: Any) -> None:

@@ -5,6 +5,7 @@ Inference".
 """
 
 import copy
+from collections import defaultdict
 
 import numpy as np
 import onnx
@@ -26,9 +27,11 @@ def quantised(whole: onnx.ModelProto, ranges: Ranges) -> onnx.ModelProto:
     convolutions = [node for node in graph.node if node.op_type in _OUTPUT_AXES and node.name in ranges]
     # Rounding before a max pool gives the same values, and lets the pool work on bytes.
     unpooled = {node.output[0]: node.input[0] for node in graph.node if node.op_type == "MaxPool"}
-    inputs = {unpooled.get(node.input[0], node.input[0]): ranges[node.name] for node in convolutions}
+    inputs = defaultdict[str, list[float]](list)
+    for node in convolutions:
+        inputs[unpooled.get(node.input[0], node.input[0])] += ranges[node.name]
     constants = {tensor.name: tensor for tensor in graph.initializer}
-    makers = {name: _rounded_input(graph, name, *ends) for name, ends in inputs.items()}
+    makers = {name: _rounded_input(graph, name, min(ends), max(ends)) for name, ends in inputs.items()}
     for node in convolutions:
         makers[node.input[1]] = _rounded_weights(graph, constants[node.input[1]], _OUTPUT_AXES[node.op_type])
     nodes, rounded = [], {name: made[-1].output[0] for name, made in makers.items()}
