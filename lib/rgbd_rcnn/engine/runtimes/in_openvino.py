@@ -53,7 +53,7 @@ class OpenVinoRuntime:
 
 
 def _has_amx() -> bool:
-    """OpenVINO's issue 37577 reports a crash there, with 8 bits and pictures whose size is not fixed."""
+    """With AMX, OpenVINO may crash in an 8-bit net whose pictures have no fixed size."""
     return sys.platform == "linux" and "amx_int8" in Path("/proc/cpuinfo").read_text()
 
 
